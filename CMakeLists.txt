@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.22)
+project(tickwheel VERSION 0.1.0 DESCRIPTION "Timing-wheel timeouts for Boost.Asio" LANGUAGES CXX)
+
+option(TICKWHEEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWHEEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWHEEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+
+include(GNUInstallDirs)
+include(cmake/find-boost.cmake)
+include(cmake/warnings.cmake)
+find_package(Threads REQUIRED)
+if(NOT TARGET spdlog::spdlog)
+  find_package(spdlog CONFIG REQUIRED)
+endif()
+
+add_library(tickwheel
+  src/backoff.cpp
+  src/block_pool.cpp
+  src/delay_order.cpp
+  src/engine.cpp
+  src/engine_delivery.cpp
+  src/engine_ticks.cpp
+  src/engine_waits.cpp
+  src/error.cpp
+  src/occupancy.cpp
+  src/reaper.cpp
+  src/require.cpp
+  src/retry_budget.cpp
+  src/retry_plan.cpp
+  src/scheduler.cpp
+  src/spin_lock.cpp
+  src/stats.cpp
+  src/to_prometheus.cpp
+  src/watched.cpp
+  src/wheel.cpp)
+add_library(tickwheel::tickwheel ALIAS tickwheel)
+target_compile_features(tickwheel PUBLIC cxx_std_20)
+target_include_directories(tickwheel PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tickwheel PUBLIC ${tickwheel_boost_target} spdlog::spdlog Threads::Threads)
+set_target_properties(tickwheel PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET default
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Lets the engine's functions be inlined into each other in position-independent code.
+target_compile_options(tickwheel PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+tickwheel_warnings(tickwheel)
+
+include(cmake/install.cmake)
+
+if(TICKWHEEL_BUILD_TESTS)
+  enable_testing()
+endif()
+if(TICKWHEEL_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(TICKWHEEL_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
+if(TICKWHEEL_BUILD_BENCHMARKS)
+  add_subdirectory(test/bench)
+endif()

@@ -1,0 +1,54 @@
+# Sourced by the run scripts. Installs missing Debian or Ubuntu packages, and never removes one.
+
+installed() { [[ $(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+refresh_package_lists() {
+  [[ -n ${package_lists_fresh-} ]] || as_root apt-get update -qq
+  package_lists_fresh=1
+}
+
+# need_packages NAME...
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. Needed, by their Debian names: $*"
+    return
+  fi
+  local name missing=()
+  for name in "$@"; do installed "$name" || missing+=("$name"); done
+  ((${#missing[@]})) || return 0
+  echo "Installing: ${missing[*]}"
+  refresh_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}" >/dev/null || {
+    echo "Could not install ${missing[*]}. If that needs a package removed (Boost 1.74's -dev" \
+      "packages conflict with newer ones), remove it yourself, or set Boost_ROOT." >&2
+    return 1
+  }
+}
+
+# The newest version, from 1.81 on, among the libboost1.N-dev names on standard input.
+newest_boost() { sed -nE 's/^libboost1\.(8[1-9]|9[0-9])-dev.*/1.\1/p' | sort -V | tail -n 1; }
+
+# need_toolchain [BOOST_LIBRARY...]: what the library needs, and compiled Boost libraries.
+need_toolchain() {
+  local name version packages=(g++ cmake ninja-build libspdlog-dev)
+  if ! command -v apt-get >/dev/null; then
+    packages+=("libboost-dev (1.81 or later)" "${@/#/libboost-}")
+  elif [[ -z ${Boost_ROOT-} ]]; then
+    version=$(dpkg-query -W -f='${db:Status-Status} ${Package}\n' |
+      sed -n 's/^installed //p' | newest_boost)
+    if [[ -z $version ]]; then
+      refresh_package_lists
+      version=$(apt-cache pkgnames libboost1. | newest_boost)
+    fi
+    if [[ -z $version ]]; then
+      echo "This system's packages offer no Boost 1.81 or later. Install one and set Boost_ROOT." >&2
+      return 1
+    fi
+    packages+=("libboost$version-dev")
+    for name in "$@"; do packages+=("libboost-$name$version-dev"); done
+  fi
+  need_packages "${packages[@]}"
+}

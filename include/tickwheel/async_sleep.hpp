@@ -1,0 +1,67 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/detail/wait_handler.hpp>
+
+namespace tickwheel {
+namespace detail {
+
+template <io_executor Executor>
+struct initiate_sleep {
+  using executor_type = Executor;
+
+  [[nodiscard]] const Executor& get_executor() const noexcept { return executor; }
+
+  template <class Handler>
+  void operator()(Handler&& handler, duration delay) const {
+    const executor_ref<Executor> io(executor);
+    start_wait(io, until{later_by(io.core().clock().now(), delay)}, std::forward<Handler>(handler));
+  }
+
+  Executor executor;
+};
+
+struct initiate_sleep_here {
+  template <class Handler>
+  void operator()(Handler&& handler, duration delay) const {
+    using executor_type = asio::associated_executor_t<std::decay_t<Handler>, asio::system_executor>;
+    static_assert(has_own_executor<std::decay_t<Handler>> && io_executor<executor_type>,
+                  "this token has no executor; call async_sleep(executor, delay, token)");
+    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor())}(
+        std::forward<Handler>(handler), delay);
+  }
+};
+
+}  // namespace detail
+
+/// Waits for `delay`, counted from the start of the operation, on the wheel of `ex`.
+///
+/// Handler signature: `void(error_code)`; `operation_aborted` if cancelled, or
+/// `error::too_many_timers`.
+/// Executor: the handler's, else `ex`.
+/// Cancellation: terminal, partial and total.
+template <detail::io_executor Executor,
+          boost::asio::completion_token_for<void(boost::system::error_code)> Token =
+              boost::asio::default_completion_token_t<Executor>>
+auto async_sleep(const Executor& ex, clamped_duration delay, Token&& token = Token()) {
+  return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+      detail::initiate_sleep<Executor>{ex}, token, delay);
+}
+
+/// As above, on a context's executor.
+template <detail::execution_context Context,
+          boost::asio::completion_token_for<void(boost::system::error_code)> Token =
+              detail::default_token>
+auto async_sleep(Context& context, clamped_duration delay, Token&& token = Token()) {
+  return async_sleep(context.get_executor(), delay, std::forward<Token>(token));
+}
+
+/// As above, on the handler's own executor, such as a coroutine's.
+template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
+              detail::default_token>
+auto async_sleep(clamped_duration delay, Token&& token = Token()) {
+  return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+      detail::initiate_sleep_here{}, token, delay);
+}
+
+}  // namespace tickwheel

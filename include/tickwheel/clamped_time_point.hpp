@@ -1,0 +1,19 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+
+#include <chrono>
+
+namespace tickwheel {
+
+/// A `steady_clock` time that converts from any precision without overflow.
+class clamped_time_point : public std::chrono::steady_clock::time_point {
+ public:
+  constexpr clamped_time_point() noexcept = default;
+
+  template <class Duration>
+  constexpr clamped_time_point(const std::chrono::time_point<clock, Duration>& value)
+      : std::chrono::steady_clock::time_point(clamped_duration(value.time_since_epoch())) {}
+};
+
+}  // namespace tickwheel

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/limited_token.hpp>
+
+#include <boost/asio/cancellation_type.hpp>
+#include <boost/asio/deferred.hpp>
+
+namespace tickwheel {
+
+/// `timeout`, at a point in time. Past it, an operation fails without starting, so a loop of
+/// operations under one deadline ends even if each of them would succeed at once.
+template <class Token = boost::asio::deferred_t>
+[[nodiscard]] auto deadline(
+    clamped_time_point when, Token&& token = Token(),
+    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+  return detail::limit_token<detail::time_point>(detail::no_executor(), when,
+                                                 std::forward<Token>(token), type);
+}
+
+/// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
+template <detail::io_executor Executor, class Token = boost::asio::deferred_t>
+[[nodiscard]] auto deadline(
+    const Executor& ex, clamped_time_point when, Token&& token = Token(),
+    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+  return detail::limit_token<detail::time_point>(ex, when, std::forward<Token>(token), type);
+}
+
+}  // namespace tickwheel

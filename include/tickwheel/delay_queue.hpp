@@ -1,0 +1,141 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/delay_state.hpp>
+
+#include <boost/system/system_error.hpp>
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace tickwheel {
+
+/// Names a value in a `delay_queue`. Once that value has left, it names nothing, ever again.
+class delay_key {
+ public:
+  delay_key() noexcept = default;
+  friend auto operator<=>(const delay_key&, const delay_key&) = default;
+
+ private:
+  template <std::move_constructible T>
+  friend class delay_queue;
+
+  explicit delay_key(const detail::delay_ticket& ticket) noexcept : ticket_(ticket) {}
+
+  detail::delay_ticket ticket_;
+};
+
+/// Values that can be taken once their deadlines have passed: earliest first, and equal ones in
+/// the order that they were pushed.
+///
+/// Only a pending `async_pop` counts as a wait; the values alone do not keep `run()` alive.
+///
+/// Thread safety: every member but a move and destruction is safe from any thread. `T` is moved
+/// under the queue's lock.
+template <std::move_constructible T>
+class delay_queue {
+  using error_code = boost::system::error_code;
+
+ public:
+  using executor_type = boost::asio::any_io_executor;
+  using value_type = T;
+  using key_type = delay_key;
+
+  /// What `async_pop` yields: a failure needs a value too.
+  using pop_result = std::conditional_t<std::default_initializable<T>, T, std::optional<T>>;
+
+  /// Takes an executor or an execution context.
+  explicit delay_queue(const detail::executor_or_context& ex)
+      : state_(std::make_shared<detail::delay_state<T>>(ex.get())) {}
+
+  /// Values, keys and pending pops move along. `other` may then only be destroyed or assigned to.
+  delay_queue(delay_queue&& other) noexcept = default;
+
+  delay_queue& operator=(delay_queue&& other) noexcept {
+    delay_queue old(std::move(other));
+    state_.swap(old.state_);
+    return *this;
+  }
+
+  delay_queue(const delay_queue&) = delete;
+  delay_queue& operator=(const delay_queue&) = delete;
+
+  ~delay_queue() {
+    if (state_) state_->discard();
+  }
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept {
+    return state_->gate.executor();
+  }
+
+  /// Once closed, throws `system_error` with `error::stopped`, and leaves `value` as it was.
+  template <std::convertible_to<T> Value = T>
+  delay_key push_at(clamped_time_point when, Value&& value) {
+    const auto ticket = state_->push(when, std::forward<Value>(value));
+    if (!ticket) throw boost::system::system_error(error::stopped, "tickwheel: cannot push");
+    return delay_key(*ticket);
+  }
+
+  template <std::convertible_to<T> Value = T>
+  delay_key push_after(clamped_duration delay, Value&& value) {
+    return push_at(state_->gate.from_now(delay), std::forward<Value>(value));
+  }
+
+  /// Returns false if the value has left.
+  bool reschedule_at(const delay_key& key, clamped_time_point when) {
+    return state_->reschedule(key.ticket_, when);
+  }
+
+  bool reschedule_after(const delay_key& key, clamped_duration delay) {
+    return reschedule_at(key, state_->gate.from_now(delay));
+  }
+
+  /// Removes the value and returns it, due or not; nothing if it has left.
+  std::optional<T> erase(const delay_key& key) { return state_->erase(key.ticket_); }
+
+  /// The value's deadline; nothing if it has left.
+  [[nodiscard]] std::optional<std::chrono::steady_clock::time_point> expiry(
+      const delay_key& key) const {
+    return state_->expiry(key.ticket_);
+  }
+
+  /// The earliest value, if it is due.
+  [[nodiscard]] std::optional<T> try_pop() { return state_->try_pop(); }
+
+  /// Removes every value, due or not, in deadline order.
+  std::vector<T> take_all() { return state_->take_all(); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return state_->size(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+
+  /// Refuses further pushes, and fails pending and later `async_pop`s with `error::stopped`. The
+  /// values stay, for `try_pop`, `erase` and `take_all`.
+  void close() noexcept { state_->close(error::stopped); }
+  [[nodiscard]] bool is_closed() const noexcept { return state_->closed(); }
+
+  /// Waits for a value that is due. Consumers are served in the order that they began.
+  ///
+  /// Handler signature: `void(error_code, pop_result)`; `operation_aborted` if cancelled,
+  /// `error::stopped` or `error::too_many_timers`. A pop that fails has taken nothing.
+  /// Executor: the handler's, else the queue's.
+  /// Cancellation: terminal, partial and total.
+  /// Lifetime: destroying the queue cancels the pop.
+  template <
+      boost::asio::completion_token_for<void(error_code, pop_result)> Token = detail::default_token>
+  auto async_pop(Token&& token = Token()) {
+    const auto start = [self = state_]<class Handler>(Handler&& handler) {
+      self->gate.start(
+          detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}));
+    };
+    return boost::asio::async_initiate<Token, void(error_code, pop_result)>(
+        detail::initiate_on(get_executor(), start), token);
+  }
+
+ private:
+  std::shared_ptr<detail::delay_state<T>> state_;
+};
+
+}  // namespace tickwheel

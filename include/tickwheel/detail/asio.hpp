@@ -1,0 +1,74 @@
+#pragma once
+
+#include <boost/version.hpp>
+
+// Before any of Asio: some versions use std::exchange without including it.
+#include <utility>
+
+static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_allocator.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/execution.hpp>
+#include <boost/asio/execution_context.hpp>
+#include <boost/asio/is_executor.hpp>
+#include <boost/asio/system_executor.hpp>
+#include <boost/system/error_code.hpp>
+
+#include <concepts>
+#include <type_traits>
+
+namespace tickwheel::detail {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+template <class T>
+concept executor = asio::execution::is_executor<T>::value || asio::is_executor<T>::value;
+
+template <class T>
+concept execution_context = std::convertible_to<T&, asio::execution_context&>;
+
+/// An executor that names its context, and so can be given a timer.
+template <class T>
+concept io_executor =
+    asio::is_executor<T>::value || (asio::execution::is_executor<T>::value &&
+                                    asio::can_query<const T&, asio::execution::context_t>::value);
+
+template <io_executor Executor>
+auto& context_of(const Executor& ex) noexcept {
+  if constexpr (asio::execution::is_executor<Executor>::value) {
+    return asio::query(ex, asio::execution::context);
+  } else {
+    return ex.context();
+  }
+}
+
+/// A handler that does not fall back on the executor of the I/O object.
+template <class Handler>
+concept has_own_executor =
+    std::same_as<asio::associated_executor_t<Handler, asio::any_io_executor>,
+                 asio::associated_executor_t<Handler, asio::system_executor>>;
+
+/// Converts from an executor or from an execution context.
+class executor_or_context {
+ public:
+  template <io_executor Executor>
+  executor_or_context(Executor ex) : executor_(std::move(ex)) {}
+
+  template <execution_context Context>
+  executor_or_context(Context& context) : executor_(context.get_executor()) {}
+
+  [[nodiscard]] const asio::any_io_executor& get() const noexcept { return executor_; }
+
+ private:
+  asio::any_io_executor executor_;
+};
+
+using default_token = asio::default_completion_token_t<asio::any_io_executor>;
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <tickwheel/detail/asio.hpp>
+#include <tickwheel/detail/bare_context.hpp>
+#include <tickwheel/detail/engine.hpp>
+#include <tickwheel/detail/event_loop.hpp>
+
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/bind_allocator.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <chrono>
+
+namespace tickwheel::detail {
+
+class driver;
+
+/// An executor and its context's service, for timers to point at; see `executor_ref`.
+struct binding {
+  engine* core;
+  driver* home;
+  const asio::any_io_executor* executor;
+};
+
+/// Runs an engine on an Asio context: one system timer, and the tick on a strand.
+///
+/// The timer and the strand are made in the constructor. Their services are thus registered
+/// before ours, and outlive it.
+class driver final : event_loop {
+ public:
+  driver(asio::execution_context& context, const wheel_options& options)
+      : engine_(engine::create(options, *this)), context_(context) {}
+
+  [[nodiscard]] engine& core() const noexcept { return *engine_; }
+  [[nodiscard]] bare_context& context() noexcept { return context_; }
+
+  /// Precondition: `context().known()`.
+  [[nodiscard]] const binding& plain_binding() const noexcept { return plain_; }
+
+  void shut_down() noexcept {
+    engine_->shut_down();
+    context_.shut_down();
+  }
+
+ private:
+  using executor_type = bare_context::executor_type;
+  using clock = std::chrono::steady_clock;
+
+  void post_drain() noexcept override {
+    context_.post([core = engine_.get()] { core->drain(); });
+  }
+
+  void post_tick() noexcept override {
+    strand_.execute([core = engine_.get()] { core->tick(false); });
+  }
+
+  void sleep_until(time_point when) override {
+    const auto tick = [core = engine_.get()](error_code ec) { core->tick(!ec); };
+    timer_.expires_at(when);
+    timer_.async_wait(
+        asio::bind_executor(strand_, asio::bind_allocator(context_.allocator(), tick)));
+  }
+
+  void interrupt() noexcept override { timer_.cancel(); }
+
+  void hold_work(bool hold) noexcept override {
+    work_ = hold ? context_.work() : asio::any_io_executor();
+  }
+
+  // A thread_pool cannot be asked.
+  [[nodiscard]] bool can_batch() const noexcept override {
+    const asio::io_context* const io = context_.io();
+    return io != nullptr && !io->stopped();
+  }
+
+  engine::reference engine_;
+  bare_context context_;
+  binding plain_{engine_.get(), this, &context_.plain()};
+  asio::strand<executor_type> strand_{executor_type(context_)};
+  asio::basic_waitable_timer<clock, asio::wait_traits<clock>, executor_type> timer_{
+      executor_type(context_)};
+  asio::any_io_executor work_;
+};
+
+}  // namespace tickwheel::detail

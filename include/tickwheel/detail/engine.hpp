@@ -1,0 +1,217 @@
+#pragma once
+
+// The service's state machine. It knows nothing of Asio.
+//
+// Locking rules:
+// - One lock guards the engine, every engaged entry, and every wait that has been started.
+// - Users' code never runs under it: no handler, move, destructor, allocator or log sink.
+// - Asio's own locks may be taken under it, never the other way round.
+// - A function that takes a `held_lock` needs it held; the others take the lock themselves.
+
+#include <tickwheel/detail/alarm.hpp>
+#include <tickwheel/detail/block_pool.hpp>
+#include <tickwheel/detail/counters.hpp>
+#include <tickwheel/detail/event_loop.hpp>
+#include <tickwheel/detail/list.hpp>
+#include <tickwheel/detail/spin_lock.hpp>
+#include <tickwheel/detail/timer_entry.hpp>
+#include <tickwheel/detail/wait_op.hpp>
+#include <tickwheel/detail/wheel.hpp>
+#include <tickwheel/detail/wheel_clock.hpp>
+#include <tickwheel/wheel_options.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+
+namespace tickwheel::detail {
+
+class engine : pinned {
+ public:
+  static constexpr std::size_t all_waits = std::numeric_limits<std::size_t>::max();
+
+  /// The engine outlives its service while a tool, or a wait queued on another context, needs it.
+  struct releaser {
+    void operator()(engine* self) const noexcept;
+  };
+  using reference = std::unique_ptr<engine, releaser>;
+
+  /// Throws `std::invalid_argument` for bad options.
+  static reference create(const wheel_options& options, event_loop& loop);
+  reference share() noexcept;
+
+  [[nodiscard]] spin_lock& mutex() noexcept { return mutex_; }
+  [[nodiscard]] held_lock lock() noexcept { return held_lock(mutex_); }
+  [[nodiscard]] const wheel_clock& clock() const noexcept { return clock_; }
+  [[nodiscard]] const wheel_options& options() const noexcept { return options_; }
+  [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return pool_; }
+  [[nodiscard]] bool closed(const held_lock& /*held*/) const noexcept { return closed_; }
+  [[nodiscard]] wheel_stats stats() noexcept;
+
+  /// Logs what `message` returns. A failure to format or to log is ignored.
+  void warn(const std::function<std::string()>& message) const noexcept;
+
+  /// How long after its time the latest tick ran.
+  [[nodiscard]] duration lag(const held_lock& /*held*/) const noexcept { return lag_; }
+
+  // Timers. A count is that of the waits cancelled.
+
+  /// Takes ownership of `op`. May release the lock.
+  void start(held_lock& held, timer_entry& entry, wait_op& op, bool first_in_line) noexcept;
+  std::size_t cancel(timer_entry& entry, std::size_t most) noexcept;
+  std::size_t reset(timer_entry& entry, time_point expiry) noexcept;
+  void reschedule(timer_entry& entry, time_point expiry) noexcept;
+  void abort(wait_op& op) noexcept;  ///< Precondition: the lock is held.
+
+  /// Cancels, and leaves `entry` disengaged.
+  void retire(timer_entry& entry) noexcept;
+
+  /// Gives the waits of `from` to `to`. Precondition: `to` is not engaged.
+  void transfer(timer_entry& from, timer_entry& to) noexcept;
+
+  // Alarms. The caller owns a reference to each.
+
+  /// Returns false at the pending cap, and after shutdown. Call `set` before releasing the lock.
+  [[nodiscard]] bool enroll(const held_lock& held, alarm& entry, bool capped = true) noexcept;
+
+  /// Precondition: enrolled, and `now` is a recent reading of the clock.
+  void set(const held_lock& held, alarm& entry, time_point when, time_point now) noexcept;
+
+  /// Does nothing unless enrolled.
+  void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
+
+  /// Reads the clock, for `count_fired` too.
+  time_point now(const held_lock& /*held*/) noexcept { return read_clock(); }
+
+  /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
+  void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
+
+  // The event loop's side.
+
+  void tick(bool time_came);
+  void drain();
+
+  /// A wait that was handed off has reached its executor: deliver it, unless its deadline moved.
+  void arrive(wait_op& op);
+
+  /// A wait that was handed off never will. With `retry`, it is handed off again.
+  void lost(wait_op& op, bool retry) noexcept;
+
+  /// Destroys every handler. May be called again.
+  void shut_down() noexcept;
+
+  // Virtual time. Each throws `std::logic_error` on the real clock.
+
+  void require_virtual_time() const;
+  void advance(duration step);
+
+  /// Returns false if no finite deadline is left.
+  bool advance_to_next_event();
+
+ private:
+  class turn;
+  class completion;
+
+  enum class ticker : std::uint8_t { off, awake, asleep };
+
+  /// A cancellation that has not yet touched the wait's memory, which is probably cold.
+  struct staged_cancel {
+    wait_op* op;
+    timer_entry* entry;
+  };
+
+  struct late_timers {
+    std::uint64_t count = 0;
+    duration worst{};
+  };
+
+  engine(const wheel_options& options, event_loop& loop);
+  ~engine() = default;
+
+  void keep_running() noexcept {
+    if (holding_work_) return;
+    holding_work_ = true;
+    loop_.hold_work(true);
+  }
+
+  // engine_waits.cpp
+  bool admit(bool capped = true) noexcept;
+  std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept;
+  void stage_cancel(timer_entry& entry) noexcept;
+  void flush_staged() noexcept;
+  void detach(wait_op& op) noexcept;
+  void enqueue(wait_op& op, outcome how) noexcept;
+  void release_if_unused(timer_entry& entry) noexcept;
+
+  // engine_ticks.cpp
+  static void refresh(timer_entry& entry) noexcept;
+  void file(timer_entry& entry) noexcept;
+  void file(timer_entry& entry, bool overdue) noexcept;
+  void refile(timer_entry& entry, bool overdue) noexcept;
+  void unfile(timer_entry& entry) noexcept;
+  void make_due(timer_entry& entry) noexcept;
+  [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
+  time_point read_clock() noexcept;
+  void wake() noexcept;
+  void advance_to(time_point when) noexcept;
+
+  // engine_delivery.cpp
+  [[nodiscard]] std::size_t ready() const noexcept { return queued_ - dequeued_ + due_count_; }
+  void request_drains(std::size_t count) noexcept;
+  bool deliver_next(held_lock& held);
+  bool deliver_due(held_lock& held, timer_entry& entry);
+  bool deliver(held_lock& held, wait_op& op);
+  void ring(held_lock& held, alarm& entry);
+  void fire(const held_lock& held, wait_op& op) noexcept;
+  void land(wait_op& op) noexcept;
+  void settle_soon() noexcept;
+  void settle() noexcept;
+  void report(held_lock& held) noexcept;
+
+  spin_lock mutex_;
+  bool closed_ = false;
+  bool holding_work_ = false;
+  bool warnings_due_ = false;
+  bool catching_up_ = false;  // The latest tick ran out of budget.
+  ticker ticker_ = ticker::off;
+  std::size_t drains_ = 0;  // Queued, and not yet begun.
+  std::size_t staged_count_ = 0;
+
+  // Waits whose result is settled, in order. A due entry's key says how many go before it.
+  wait_op* queue_head_ = nullptr;
+  wait_op** queue_tail_ = &queue_head_;
+  std::uint64_t queued_ = 0;  // Includes the staged.
+  std::uint64_t dequeued_ = 0;
+
+  list due_;
+  std::size_t due_count_ = 0;
+  wait_op* resume_at_ = nullptr;  // No earlier wait of its entry is still to be handed off.
+
+  std::size_t pending_elsewhere_ = 0;  // In flight, and so keeping their executor busy, not ours.
+  std::size_t references_ = 1;
+  std::size_t cap_;
+  tick_t wake_tick_ = no_tick;  // Zero while awake.
+  time_point seen_now_;         // The latest reading of the clock.
+  duration lag_{};
+  event_loop& loop_;
+  block_pool pool_;
+  std::array<staged_cancel, 16> staged_{};
+  wheel wheel_;
+  counters counters_;
+
+  duration late_limit_;
+  late_timers unreported_;
+  std::uint64_t refused_reported_ = 0;
+  time_point quiet_about_late_until_;
+  time_point quiet_about_cap_until_;
+
+  // Read without the lock, so kept off the lines that the lock guards.
+  wheel_options options_;
+  wheel_clock clock_;
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <tickwheel/detail/pinned.hpp>
+#include <tickwheel/detail/time.hpp>
+
+#include <cstddef>
+
+namespace tickwheel::detail {
+
+/// What the engine needs from Asio. Nothing here calls back into the engine before it returns,
+/// and all of it is called with the engine's lock held.
+class event_loop : pinned {
+ public:
+  /// The engine never has more drains than this queued.
+  static constexpr std::size_t most_drains = 32;
+
+  /// Queues a call of `engine::drain`.
+  virtual void post_drain() noexcept = 0;
+
+  /// Queues a call of `engine::tick`.
+  virtual void post_tick() noexcept = 0;
+
+  /// Calls `engine::tick` at `when`, or after `interrupt`.
+  virtual void sleep_until(time_point when) = 0;
+  virtual void interrupt() noexcept = 0;
+
+  /// Keeps `run()` from returning, or ceases to.
+  virtual void hold_work(bool hold) noexcept = 0;
+
+  /// Whether the context is known not to have been stopped.
+  [[nodiscard]] virtual bool can_batch() const noexcept = 0;
+
+ protected:
+  event_loop() = default;
+  ~event_loop() = default;
+};
+
+}  // namespace tickwheel::detail

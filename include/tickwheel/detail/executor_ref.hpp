@@ -1,0 +1,78 @@
+#pragma once
+
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+namespace tickwheel::detail {
+
+/// How a timer holds its executor and finds its service. Copying does not allocate.
+template <io_executor Executor>
+class executor_ref {
+ public:
+  explicit executor_ref(const Executor& ex) : home_(&driver_of(ex)), executor_(ex) {}
+
+  [[nodiscard]] const Executor& get() const noexcept { return executor_; }
+  [[nodiscard]] driver& home() const noexcept { return *home_; }
+  [[nodiscard]] engine& core() const noexcept { return home_->core(); }
+  [[nodiscard]] bool is_plain() const noexcept { return home_->context().is_plain(executor_); }
+
+ private:
+  driver* home_;
+  Executor executor_;
+};
+
+/// An `any_io_executor` would double a timer's size. So timers on the context's own executor share
+/// the service's copy, and the others point at a counted one.
+template <>
+class executor_ref<asio::any_io_executor> {
+ public:
+  explicit executor_ref(const asio::any_io_executor& ex) {
+    driver& home = driver_of(ex);
+    if (home.context().is_plain(ex)) {
+      bits_ = std::bit_cast<std::uintptr_t>(&home.plain_binding());
+    } else {
+      bits_ = std::bit_cast<std::uintptr_t>(new counted(home, ex)) | is_counted;
+    }
+  }
+
+  executor_ref(const executor_ref& other) noexcept : bits_(other.bits_) {
+    if (!is_plain()) box()->references.fetch_add(1, std::memory_order_relaxed);
+  }
+
+  executor_ref& operator=(executor_ref other) noexcept {
+    std::swap(bits_, other.bits_);
+    return *this;
+  }
+
+  ~executor_ref() {
+    if (!is_plain() && box()->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete box();
+  }
+
+  [[nodiscard]] const asio::any_io_executor& get() const noexcept { return *target().executor; }
+  [[nodiscard]] driver& home() const noexcept { return *target().home; }
+  [[nodiscard]] engine& core() const noexcept { return *target().core; }
+  [[nodiscard]] bool is_plain() const noexcept { return (bits_ & is_counted) == 0; }
+
+ private:
+  struct counted : binding {
+    counted(driver& owner, asio::any_io_executor ex) noexcept
+        : binding{&owner.core(), &owner, &copy}, copy(std::move(ex)) {}
+
+    asio::any_io_executor copy;
+    std::atomic<std::size_t> references{1};
+  };
+
+  static constexpr std::uintptr_t is_counted = 1;
+
+  [[nodiscard]] binding& target() const noexcept {
+    return *std::bit_cast<binding*>(bits_ & ~is_counted);
+  }
+  [[nodiscard]] counted* box() const noexcept { return static_cast<counted*>(&target()); }
+
+  std::uintptr_t bits_ = 0;
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace tickwheel::detail {
+
+/// A bitmap with a summary of its non-zero words, so that a search skips 4,096 bits at a step.
+class occupancy {
+ public:
+  explicit occupancy(std::size_t bits) : words_((bits / 64) + 1), summary_((bits / 4096) + 1) {}
+
+  void set(std::size_t bit) noexcept {
+    words_[bit / 64] |= mask(bit);
+    summary_[bit / 4096] |= mask(bit / 64);
+  }
+
+  void clear(std::size_t bit) noexcept {
+    words_[bit / 64] &= ~mask(bit);
+    if (words_[bit / 64] == 0) summary_[bit / 4096] &= ~mask(bit / 64);
+  }
+
+  /// The first set bit in `[from, to)`, or `to`.
+  [[nodiscard]] std::size_t find(std::size_t from, std::size_t to) const noexcept;
+
+ private:
+  static constexpr std::uint64_t mask(std::size_t bit) noexcept {
+    return std::uint64_t{1} << (bit % 64);
+  }
+
+  std::vector<std::uint64_t> words_;
+  std::vector<std::uint64_t> summary_;
+};
+
+}  // namespace tickwheel::detail

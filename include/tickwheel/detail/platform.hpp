@@ -1,0 +1,61 @@
+#pragma once
+
+// Everything that standard C++ does not offer, each with a standard fallback.
+
+#include <chrono>
+
+#if defined(__linux__)
+#include <pthread.h>
+#include <ctime>
+#endif
+
+namespace tickwheel::detail::platform {
+
+inline void prefetch([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+inline void relax_cpu() noexcept {
+#if defined(__GNUC__) && defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+#if defined(__linux__)
+
+inline std::chrono::nanoseconds to_duration(const timespec& value) noexcept {
+  return std::chrono::seconds(value.tv_sec) + std::chrono::nanoseconds(value.tv_nsec);
+}
+
+/// `steady_clock` as of the latest kernel tick, at a quarter of the cost.
+inline std::chrono::steady_clock::time_point coarse_now() noexcept {
+  timespec value;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &value);
+  return std::chrono::steady_clock::time_point(to_duration(value));
+}
+
+/// The most that `coarse_now` trails `steady_clock`. It is normally under two kernel ticks; when
+/// the core that keeps time stalls, Linux has another one step in after five.
+inline std::chrono::nanoseconds coarse_lag() noexcept {
+  timespec value{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &value);
+  return 8 * to_duration(value);
+}
+
+inline void name_this_thread(const char* name) noexcept {
+  pthread_setname_np(pthread_self(), name);
+}
+
+#else
+
+inline std::chrono::steady_clock::time_point coarse_now() noexcept {
+  return std::chrono::steady_clock::now();
+}
+inline std::chrono::nanoseconds coarse_lag() noexcept { return {}; }
+inline void name_this_thread(const char* /*name*/) noexcept {}
+
+#endif
+
+}  // namespace tickwheel::detail::platform

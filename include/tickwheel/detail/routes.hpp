@@ -1,0 +1,148 @@
+#pragma once
+
+// The ways from the engine to a handler's executor, cheapest first.
+
+#include <tickwheel/detail/asio.hpp>
+#include <tickwheel/detail/bare_context.hpp>
+#include <tickwheel/detail/engine.hpp>
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+
+#include <exception>
+#include <optional>
+
+namespace tickwheel::detail {
+
+/// Carries a wait through an executor, and tells the engine if it is destroyed on the way.
+template <class Allocator>
+class courier {
+ public:
+  using allocator_type = Allocator;
+
+  template <class Executor>
+  static void send(const Executor& ex, engine& source, wait_op& op, const Allocator& allocator) {
+    const sending scope(op);
+    asio::dispatch(ex, courier(source, op, allocator));
+  }
+
+  courier(courier&& other) noexcept
+      : source_(other.source_),
+        op_(std::exchange(other.op_, nullptr)),
+        allocator_(other.allocator_) {}
+
+  courier(const courier&) = delete;
+  courier& operator=(const courier&) = delete;
+  courier& operator=(courier&&) = delete;
+
+  // Either queueing failed, and the wait deserves another try, or the executor is shutting down.
+  ~courier() {
+    if (op_ != nullptr) source_->lost(*op_, sending::is_failing(*op_));
+  }
+
+  [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_; }
+
+  void operator()() { source_->arrive(*std::exchange(op_, nullptr)); }
+
+ private:
+  class sending : pinned {
+   public:
+    explicit sending(wait_op& op) noexcept : op_(&op), outer_(std::exchange(current(), this)) {}
+    ~sending() { current() = outer_; }
+
+    static bool is_failing(const wait_op& op) noexcept {
+      return current() != nullptr && current()->op_ == &op && std::uncaught_exceptions() != 0;
+    }
+
+   private:
+    static const sending*& current() noexcept {
+      static thread_local const sending* innermost = nullptr;
+      return innermost;
+    }
+
+    const wait_op* op_;
+    const sending* outer_;
+  };
+
+  courier(engine& source, wait_op& op, const Allocator& allocator) noexcept
+      : source_(&source), op_(&op), allocator_(allocator) {}
+
+  engine* source_;
+  wait_op* op_;
+  Allocator allocator_;
+};
+
+/// Any thread of the context will do.
+template <class Base>
+class direct_route : public Base {
+ protected:
+  template <class... Args>
+  explicit direct_route(Args&... args) noexcept : Base(args...) {
+    this->direct = true;
+  }
+  ~direct_route() = default;
+
+  template <class Allocator>
+  void send(engine& /*source*/, const Allocator& /*allocator*/) noexcept {}
+};
+
+/// A strand of the context. The service's own work covers it.
+class strand_route : public cancellable_op {
+ protected:
+  strand_route(engine& source, io_strand strand) noexcept
+      : cancellable_op(source), strand_(std::move(strand)) {
+    ends_turn = true;
+  }
+  ~strand_route() = default;
+
+  // A copy: the wait may complete, and be destroyed, before `dispatch` returns.
+  template <class Allocator>
+  void send(engine& source, const Allocator& allocator) {
+    courier<Allocator>::send(io_strand(strand_), source, *this, allocator);
+  }
+
+ private:
+  io_strand strand_;
+};
+
+/// Holds work on an executor of either of Asio's two kinds.
+template <executor Executor>
+auto hold_work(const Executor& ex) {
+  if constexpr (asio::execution::is_executor<Executor>::value) {
+    return asio::prefer(ex, asio::execution::outstanding_work.tracked);
+  } else {
+    return asio::executor_work_guard<Executor>(ex);
+  }
+}
+
+template <executor Executor>
+using work_on = decltype(hold_work(std::declval<const Executor&>()));
+
+/// Any other executor, with work held on it and on the timer's.
+template <executor Executor, executor IoExecutor>
+class executor_route : public cancellable_op {
+ protected:
+  executor_route(engine& source, const Executor& ex, const IoExecutor& io)
+      : cancellable_op(source), work_(hold_work(ex)), io_work_(hold_work(io)) {
+    ends_turn = true;
+  }
+  ~executor_route() = default;
+
+  template <class Allocator>
+  void send(engine& source, const Allocator& allocator) {
+    // The timer's context may be gone by the time that another one runs the handler.
+    const auto io_work = std::move(io_work_);
+    io_work_.reset();
+    if constexpr (asio::execution::is_executor<Executor>::value) {
+      courier<Allocator>::send(work_on<Executor>(work_), source, *this, allocator);
+    } else {
+      courier<Allocator>::send(work_.get_executor(), source, *this, allocator);
+    }
+  }
+
+ private:
+  work_on<Executor> work_;
+  std::optional<work_on<IoExecutor>> io_work_;
+};
+
+}  // namespace tickwheel::detail

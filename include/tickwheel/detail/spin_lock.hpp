@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+namespace tickwheel::detail {
+
+/// A lock for sections of a few instructions: one atomic exchange, where a mutex needs two.
+/// A thread that finds it taken backs off, then yields, then sleeps.
+class spin_lock {
+ public:
+  explicit spin_lock(bool enabled) noexcept : enabled_(enabled) {}
+
+  void lock() noexcept {
+    if (enabled_ && taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      contend();
+    }
+  }
+
+  void unlock() noexcept { taken_.store(false, std::memory_order_release); }
+
+ private:
+  void contend() noexcept;
+
+  std::atomic<bool> taken_{false};
+  bool enabled_;
+};
+
+using held_lock = std::unique_lock<spin_lock>;
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <tickwheel/detail/executor_ref.hpp>
+#include <tickwheel/detail/timer_entry.hpp>
+#include <tickwheel/detail/wait_handler.hpp>
+
+#include <memory>
+
+namespace tickwheel::detail {
+
+/// An entry with its executor: what every public timer is made of. Destruction cancels.
+template <std::derived_from<timer_entry> Entry, io_executor Executor>
+class timer_base : pinned {
+ public:
+  class initiation {
+   public:
+    using executor_type = Executor;
+
+    explicit initiation(timer_base& timer) noexcept : timer_(&timer) {}
+    [[nodiscard]] const Executor& get_executor() const noexcept { return timer_->executor(); }
+
+    template <class Handler>
+    void operator()(Handler&& handler) const {
+      timer_->start(std::forward<Handler>(handler));
+    }
+
+   private:
+    timer_base* timer_;
+  };
+
+  explicit timer_base(const executor_ref<Executor>& ex) noexcept : executor_(ex) {}
+  explicit timer_base(const Executor& ex) : executor_(ex) {}
+  ~timer_base() { retire(); }
+
+  [[nodiscard]] const executor_ref<Executor>& ref() const noexcept { return executor_; }
+  [[nodiscard]] const Executor& executor() const noexcept { return executor_.get(); }
+  [[nodiscard]] engine& core() const noexcept { return executor_.core(); }
+
+  /// The service's time plus `delay`.
+  [[nodiscard]] time_point from_now(duration delay) const noexcept {
+    // Reading the clock waits for earlier loads, but not for prefetches: so a cold timer arrives
+    // during the read, provided that nothing of it is looked at before.
+    platform::prefetch(&entry);
+    platform::prefetch(&executor_);
+    const time_point real = std::chrono::steady_clock::now();
+    return later_by(core().clock().now(real), delay);
+  }
+
+  template <class Handler>
+  void start(Handler&& handler, bool first_in_line = false) {
+    start_wait(executor_, on_entry{entry, first_in_line}, std::forward<Handler>(handler));
+  }
+
+  std::size_t cancel(std::size_t most = engine::all_waits) noexcept {
+    return engaged() ? core().cancel(entry, most) : 0;
+  }
+
+  std::size_t reset(time_point expiry) noexcept {
+    if (engaged()) return core().reset(entry, expiry);
+    entry.expiry = expiry;
+    return 0;
+  }
+
+  void reschedule(time_point expiry) noexcept { core().reschedule(entry, expiry); }
+
+  /// Cancels, and makes the engine let go of the entry.
+  void retire() noexcept {
+    if (engaged()) core().retire(entry);
+  }
+
+  /// Takes the expiry and the waits of `other`. Precondition: retired, and on the same service.
+  template <class OtherExecutor>
+  void take_waits(timer_base<Entry, OtherExecutor>& other) noexcept {
+    if (other.engaged()) {
+      core().transfer(other.entry, entry);
+    } else {
+      entry.expiry = other.entry.expiry;
+    }
+    other.entry.expiry = {};
+  }
+
+  /// Precondition: retired.
+  void rebind(const executor_ref<Executor>& ex) noexcept {
+    // Some executors cannot be assigned.
+    std::destroy_at(&executor_);
+    std::construct_at(&executor_, ex);
+  }
+
+  [[nodiscard]] bool engaged() const noexcept {
+    return entry.engaged.load(std::memory_order_acquire);
+  }
+
+  Entry entry;
+
+ private:
+  executor_ref<Executor> executor_;
+};
+
+}  // namespace tickwheel::detail

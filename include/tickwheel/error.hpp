@@ -1,0 +1,28 @@
+#pragma once
+
+#include <boost/system/error_code.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace tickwheel {
+
+/// The library's errors. Cancellation is `boost::asio::error::operation_aborted`.
+enum class error : std::uint8_t {
+  timeout = 1,      ///< A time limit or deadline passed. Matches `errc::timed_out`.
+  idle,             ///< A read or write made no progress. Matches `errc::timed_out`.
+  too_many_timers,  ///< `wheel_options::max_pending` left no room.
+  stopped,          ///< The scheduler was stopped, or the queue closed.
+};
+
+/// Compares equal to itself across shared libraries.
+const boost::system::error_category& error_category() noexcept;
+
+inline boost::system::error_code make_error_code(error value) noexcept {
+  return {static_cast<int>(value), error_category()};
+}
+
+}  // namespace tickwheel
+
+template <>
+struct boost::system::is_error_code_enum<tickwheel::error> : std::true_type {};

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <tickwheel/detail/executor_ref.hpp>
+#include <tickwheel/detail/reaper.hpp>
+#include <tickwheel/idle_event.hpp>
+#include <tickwheel/idle_watch.hpp>
+#include <tickwheel/reaper_limits.hpp>
+
+#include <boost/asio/post.hpp>
+
+#include <concepts>
+#include <cstddef>
+
+namespace tickwheel {
+
+/// Watches all of a server's connections, and tells each one when to ping or close.
+///
+/// Each watch is a pending wait, so it keeps `run()` alive.
+///
+/// Thread safety: every member but a move and destruction is safe from any thread.
+class idle_reaper {
+ public:
+  using executor_type = boost::asio::any_io_executor;
+
+  /// Takes an executor or an execution context. Throws `std::invalid_argument` for bad limits.
+  idle_reaper(const detail::executor_or_context& ex, const reaper_limits& limits)
+      : executor_(ex.get()), reaper_(detail::reaper::create(executor_.core(), limits)) {}
+
+  /// Watches move along. `other` may then only be destroyed or assigned to.
+  idle_reaper(idle_reaper&& other) noexcept = default;
+
+  idle_reaper& operator=(idle_reaper&& other) noexcept {
+    idle_reaper old(std::move(other));
+    executor_ = old.executor_;
+    reaper_.swap(old.reaper_);
+    return *this;
+  }
+
+  idle_reaper(const idle_reaper&) = delete;
+  idle_reaper& operator=(const idle_reaper&) = delete;
+
+  /// Ends every watch, without a callback.
+  ~idle_reaper() {
+    if (reaper_) reaper_->remove_all();
+  }
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_.get(); }
+
+  /// Starts watching a connection, which counts as just touched.
+  ///
+  /// `callback` runs on `ex`, never inside this call and never beside itself. The handle owns it,
+  /// so it should point to the connection rather than own it.
+  /// Throws `system_error` with `error::too_many_timers` at the pending cap.
+  template <std::invocable<idle_event> Callback>
+  [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback) {
+    idle_watch handle(new watched<Callback>(*reaper_, ex, std::move(callback)));
+    reaper_->add(*handle.watch_);
+    return handle;
+  }
+
+  /// As above, on the reaper's executor.
+  template <std::invocable<idle_event> Callback>
+  [[nodiscard]] idle_watch watch(Callback callback) {
+    return watch(get_executor(), std::move(callback));
+  }
+
+  /// Applies to every watch, counting from its latest activity.
+  void set_limits(const reaper_limits& limits) { reaper_->set_limits(limits); }
+  [[nodiscard]] reaper_limits limits() const noexcept { return reaper_->limits(); }
+
+  /// The number of active watches.
+  [[nodiscard]] std::size_t size() const noexcept { return reaper_->size(); }
+
+ private:
+  template <class Callback>
+  class watched final : public detail::watched {
+   public:
+    watched(detail::reaper& owner, const executor_type& ex, Callback callback)
+        : detail::watched(owner), executor_(ex), callback_(std::move(callback)) {}
+
+   private:
+    ~watched() = default;
+
+    void destroy() noexcept override { delete this; }
+    void notify(idle_event event) override { callback_(event); }
+
+    void post() override {
+      boost::asio::post(executor_.get(),
+                        [self = boost::intrusive_ptr<watched>(this)] { self->arrive(); });
+    }
+
+    detail::executor_ref<executor_type> executor_;
+    Callback callback_;
+  };
+
+  detail::executor_ref<executor_type> executor_;
+  boost::intrusive_ptr<detail::reaper> reaper_;
+};
+
+}  // namespace tickwheel

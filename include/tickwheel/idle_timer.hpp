@@ -1,0 +1,115 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/detail/activity_stamp.hpp>
+#include <tickwheel/detail/timer_base.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+
+namespace tickwheel {
+
+/// A timer that expires once a limit has passed without a touch. Construction counts as a touch.
+///
+/// Thread safety: `touch` is safe from any thread, beside anything but a move or destruction.
+/// Otherwise, distinct objects are safe and shared ones are not.
+class idle_timer {
+ public:
+  using executor_type = boost::asio::any_io_executor;
+  using duration = std::chrono::steady_clock::duration;
+  using time_point = std::chrono::steady_clock::time_point;
+
+  /// Takes an executor or an execution context.
+  idle_timer(const detail::executor_or_context& ex, clamped_duration limit) : timer_(ex.get()) {
+    store_limit(limit);
+    timer_.entry.touched.reset(timer_.core().clock().now());
+  }
+
+  /// Pending waits move along.
+  idle_timer(idle_timer&& other) noexcept : timer_(other.timer_.ref()) { take(other); }
+
+  idle_timer& operator=(idle_timer&& other) noexcept {
+    if (this == &other) return *this;
+    timer_.retire();
+    timer_.rebind(other.timer_.ref());
+    take(other);
+    return *this;
+  }
+
+  idle_timer(const idle_timer&) = delete;
+  idle_timer& operator=(const idle_timer&) = delete;
+  ~idle_timer() = default;
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
+
+  /// Starts the limit afresh, for every wait whose handler has not started. Takes no lock,
+  /// allocates nothing and completes nothing.
+  ///
+  /// Under a long limit it reads a coarse clock, and so may postpone expiry by up to eight kernel
+  /// ticks more, but never by more than 1% of the limit.
+  void touch() noexcept {
+    detail::platform::prefetch(&timer_.entry.touched);
+    const time_point coarse = detail::platform::coarse_now();
+    const duration margin = timer_.entry.margin.load(std::memory_order_relaxed);
+    timer_.entry.touched.raise_to(margin == duration::zero() ? timer_.core().clock().now()
+                                                             : coarse + margin);
+  }
+
+  [[nodiscard]] duration limit() const noexcept { return timer_.entry.limit.load(); }
+
+  /// Counts from the latest touch. Waits stay pending.
+  void set_limit(clamped_duration limit) noexcept {
+    store_limit(limit);
+    timer_.reschedule(expiry());
+  }
+
+  /// When the timer expires if there is no further touch.
+  [[nodiscard]] time_point expiry() const noexcept { return timer_.entry.deadline(); }
+
+  /// Cancels every wait whose handler has not started, and returns how many.
+  std::size_t cancel() noexcept { return timer_.cancel(); }
+
+  /// Waits until the limit has passed without a touch. Waiting is not itself a touch.
+  ///
+  /// Handler signature: `void(error_code)`; `operation_aborted` if cancelled, or
+  /// `error::too_many_timers`.
+  /// Executor: the handler's, else the timer's.
+  /// Cancellation: terminal, partial and total.
+  /// Lifetime: destroying the timer cancels the wait.
+  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
+                detail::default_token>
+  auto async_wait(Token&& token = Token()) {
+    return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+        base::initiation(timer_), token);
+  }
+
+ private:
+  struct entry final : detail::elastic_entry {
+    [[nodiscard]] time_point deadline() const noexcept override {
+      return detail::later_by(touched.get(), limit.load());
+    }
+
+    std::atomic<duration> limit{};
+    std::atomic<duration> margin{};
+    detail::activity_stamp touched;
+  };
+
+  using base = detail::timer_base<entry, executor_type>;
+
+  void store_limit(duration limit) noexcept {
+    timer_.entry.limit.store(limit, std::memory_order_relaxed);
+    timer_.entry.margin.store(timer_.core().clock().coarse_margin(limit),
+                              std::memory_order_relaxed);
+  }
+
+  void take(idle_timer& other) noexcept {
+    store_limit(other.limit());
+    timer_.entry.touched.reset(other.timer_.entry.touched.get());
+    timer_.take_waits(other.timer_);
+  }
+
+  base timer_;
+};
+
+}  // namespace tickwheel

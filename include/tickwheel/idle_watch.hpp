@@ -1,0 +1,62 @@
+#pragma once
+
+#include <tickwheel/detail/reaper.hpp>
+
+#include <utility>
+
+namespace tickwheel {
+
+/// One connection's place in an `idle_reaper`. Dropping it ends the watch.
+///
+/// It may outlive the reaper. An empty or ended one can still be touched, to no effect.
+///
+/// Thread safety: the touches are safe from any thread, beside anything but a move, `reset` or
+/// destruction. They take no lock and allocate nothing.
+class idle_watch {
+ public:
+  idle_watch() noexcept = default;
+  idle_watch(idle_watch&&) noexcept = default;
+
+  idle_watch& operator=(idle_watch&& other) noexcept {
+    idle_watch old(std::move(other));
+    watch_.swap(old.watch_);
+    return *this;
+  }
+
+  idle_watch(const idle_watch&) = delete;
+  idle_watch& operator=(const idle_watch&) = delete;
+  ~idle_watch() { reset(); }
+
+  void touch_read() noexcept {
+    if (watch_) watch_->last_read.raise_to(watch_->owner().activity_now());
+  }
+
+  void touch_write() noexcept {
+    if (watch_) watch_->last_write.raise_to(watch_->owner().activity_now());
+  }
+
+  /// Counts as a read and a write.
+  void touch() noexcept {
+    if (!watch_) return;
+    const auto now = watch_->owner().activity_now();
+    watch_->last_read.raise_to(now);
+    watch_->last_write.raise_to(now);
+  }
+
+  /// Ends the watch. If called on the connection's executor, no callback starts afterwards.
+  void reset() noexcept {
+    if (const auto watch = std::move(watch_)) watch->owner().remove(*watch);
+  }
+
+  /// Whether a callback can still come.
+  [[nodiscard]] bool active() const noexcept { return watch_ && watch_->owner().contains(*watch_); }
+
+ private:
+  friend class idle_reaper;
+
+  explicit idle_watch(detail::watched* adopted) noexcept : watch_(adopted, false) {}
+
+  boost::intrusive_ptr<detail::watched> watch_;
+};
+
+}  // namespace tickwheel

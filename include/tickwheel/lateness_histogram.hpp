@@ -1,0 +1,40 @@
+#pragma once
+
+#include <tickwheel/detail/lateness_buckets.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+namespace tickwheel {
+
+namespace detail {
+struct counters;
+}
+
+/// How long after their deadlines the fired timers were delivered.
+///
+/// A deadline that had passed before its wait began counts as zero.
+class lateness_histogram {
+ public:
+  [[nodiscard]] std::uint64_t count() const noexcept;
+  [[nodiscard]] std::chrono::duration<double> sum() const noexcept;
+  [[nodiscard]] std::chrono::nanoseconds max() const noexcept { return max_; }
+
+  /// A lateness that `percent` of the timers did not exceed; at most a quarter too high.
+  ///
+  /// Throws `std::invalid_argument` unless `percent` is from 0 to 100.
+  [[nodiscard]] std::chrono::nanoseconds percentile(double percent) const;
+
+  /// How many are known to be no later than `bound`. Exact at powers of two of a microsecond.
+  [[nodiscard]] std::uint64_t count_within(std::chrono::nanoseconds bound) const noexcept;
+
+ private:
+  friend struct detail::counters;
+
+  std::array<std::uint64_t, detail::lateness_buckets::count> buckets_{};
+  std::uint64_t total_microseconds_ = 0;
+  std::chrono::nanoseconds max_{};
+};
+
+}  // namespace tickwheel

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tickwheel {
+
+/// Stops retries, for all who share it, while most attempts fail. This is gRPC's token scheme.
+///
+/// It starts full. A failure takes one token and a success gives back `token_ratio`. Retries are
+/// allowed while more than half of the tokens are left; first attempts always are.
+///
+/// Thread safety: safe from any thread.
+class retry_budget {
+ public:
+  /// Both count in thousandths. Throws `std::invalid_argument` unless each is from 0.001 to 10^9.
+  explicit retry_budget(double max_tokens = 100, double token_ratio = 0.1);
+
+  void record_success() noexcept;
+
+  /// Returns whether this failure may be retried.
+  bool record_failure() noexcept;
+
+  [[nodiscard]] double tokens() const noexcept;
+
+ private:
+  std::int64_t add(std::int64_t amount) noexcept;
+
+  std::int64_t max_;
+  std::int64_t ratio_;
+  std::atomic<std::int64_t> tokens_;
+};
+
+}  // namespace tickwheel

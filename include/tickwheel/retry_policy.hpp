@@ -1,0 +1,72 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/retry_budget.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace tickwheel {
+
+/// How a delay is drawn, where `d` is the delay before jitter. None exceeds `retry_policy::max`.
+enum class jitter_mode : std::uint8_t {
+  none,          ///< `d`.
+  full,          ///< From 0 to `d`.
+  equal,         ///< From `d / 2` to `d`.
+  decorrelated,  ///< From `initial` to three times the previous delay.
+  proportional,  ///< Within `jitter_factor * d` of `d`.
+};
+
+/// An attempt that failed.
+struct retry_failure {
+  std::size_t attempt = 0;          ///< Counts from 1.
+  boost::system::error_code error;  ///< For an exception, the code that it carries, if any.
+  std::exception_ptr exception;     ///< Null unless the attempt threw.
+};
+
+/// The answer of `retry_policy::retry_if`. Converts from `bool`.
+struct retry_decision {
+  retry_decision(bool try_again) noexcept : retry(try_again) {}
+
+  /// Retry after exactly this long, as a server asked, even if that exceeds `retry_policy::max`.
+  static retry_decision after(clamped_duration wait) noexcept {
+    retry_decision decision(true);
+    decision.delay = wait;
+    return decision;
+  }
+
+  bool retry;
+  std::optional<std::chrono::nanoseconds> delay;
+};
+
+/// When to try again. A value out of range throws `std::invalid_argument` where it is first used.
+struct retry_policy {
+  clamped_duration initial = std::chrono::milliseconds(100);  ///< The first delay. Zero or more.
+  clamped_duration max = std::chrono::seconds(30);            ///< The cap. At least `initial`.
+  double multiplier = 2.0;                                    ///< Finite, and at least 1.
+  jitter_mode jitter = jitter_mode::full;
+  std::size_t max_attempts = 8;      ///< Includes the first. Zero: no limit.
+  clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
+  clamped_duration total_limit{};    ///< Time for all attempts and delays. Zero: no limit.
+  double jitter_factor = 0.2;        ///< For `jitter_mode::proportional`. From 0 to 1.
+
+  /// Makes the jitter repeatable, for tests.
+  std::optional<std::uint64_t> seed = std::nullopt;
+
+  /// Null: every failure is worth retrying.
+  std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
+
+  /// Called before each delay, with its length.
+  std::function<void(const retry_failure&, std::chrono::nanoseconds)> on_retry = nullptr;
+
+  std::shared_ptr<retry_budget> budget = nullptr;
+};
+
+}  // namespace tickwheel

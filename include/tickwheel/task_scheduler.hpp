@@ -1,0 +1,164 @@
+#pragma once
+
+#include <tickwheel/detail/require.hpp>
+#include <tickwheel/detail/scheduler_thread.hpp>
+#include <tickwheel/detail/task_function.hpp>
+#include <tickwheel/task_handle.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <boost/asio/post.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <vector>
+
+namespace tickwheel {
+
+/// What a periodic task does after a run that threw.
+enum class on_failure : std::uint8_t { keep_going, stop };
+
+/// A task, and the future of its result or exception. If the task is cancelled, the future throws
+/// `system_error` with `operation_aborted`.
+template <class Result>
+struct task_future {
+  task_handle handle;
+  std::future<Result> result;
+};
+
+/// Runs functions later, once or periodically.
+///
+/// A task takes no arguments, or its own `task_handle`. An exception that it throws is logged as a
+/// warning. Scheduling throws `system_error` with `error::stopped` after `stop`, and with
+/// `error::too_many_timers` at the pending cap.
+///
+/// Thread safety: every member is safe from any thread, and from a task.
+class task_scheduler {
+ public:
+  using executor_type = boost::asio::any_io_executor;
+
+  /// Runs tasks on an executor or an execution context.
+  explicit task_scheduler(const detail::executor_or_context& ex)
+      : executor_(ex.get()), tasks_(make_scheduler(executor_)) {}
+
+  /// Runs tasks one after another on a thread of its own, which starts with the first task.
+  task_scheduler() : task_scheduler(wheel_options()) {}
+
+  /// As above. `on_thread_start` runs on that thread before any task.
+  explicit task_scheduler(const wheel_options& options,
+                          std::function<void()> on_thread_start = nullptr)
+      : thread_(std::make_unique<detail::scheduler_thread>(options, std::move(on_thread_start))),
+        executor_(thread_->executor()),
+        tasks_(make_scheduler(executor_)) {}
+
+  task_scheduler(const task_scheduler&) = delete;
+  task_scheduler(task_scheduler&&) = delete;
+  task_scheduler& operator=(const task_scheduler&) = delete;
+  task_scheduler& operator=(task_scheduler&&) = delete;
+
+  /// Cancels the pending tasks and logs how many. Waits for a running task only on its own thread.
+  ~task_scheduler() {
+    tasks_->drop_all();
+    thread_.reset();
+  }
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }
+
+  /// The wheel that times the tasks, for `now`, `stats` and `advance`.
+  [[nodiscard]] wheel_timer_service& service() const {
+    return boost::asio::use_service<wheel_timer_service>(detail::context_of(executor_));
+  }
+
+  template <detail::task_function F>
+  task_handle schedule_after(clamped_duration delay, F function) {
+    return add(delay, std::move(function), detail::run_once());
+  }
+
+  template <detail::task_function F>
+  task_handle schedule_at(clamped_time_point when, F function) {
+    return add(when, std::move(function), detail::run_once());
+  }
+
+  /// Run `n` is due at `initial + n * period` from now. Late runs follow each other without a
+  /// pause, and never overlap. Throws `std::invalid_argument` unless `period` is positive.
+  template <detail::task_function F>
+  task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
+                                     on_failure failure = on_failure::keep_going) {
+    return add(initial, std::move(function), every(period, true, failure));
+  }
+
+  /// As above, but each run is due `period` after the previous one ended.
+  template <detail::task_function F>
+  task_handle schedule_with_fixed_delay(clamped_duration initial, clamped_duration period,
+                                        F function, on_failure failure = on_failure::keep_going) {
+    return add(initial, std::move(function), every(period, false, failure));
+  }
+
+  /// As `schedule_after`, but the result or exception goes to a future, and is not logged.
+  template <detail::task_function F>
+  [[nodiscard]] task_future<detail::task_result<F>> submit_after(clamped_duration delay,
+                                                                 F function) {
+    return submit(delay, std::move(function));
+  }
+
+  template <detail::task_function F>
+  [[nodiscard]] task_future<detail::task_result<F>> submit_at(clamped_time_point when, F function) {
+    return submit(when, std::move(function));
+  }
+
+  /// Refuses further tasks, and cancels and returns those with a run still to come. Does not wait
+  /// for a running task. A second call returns none.
+  std::vector<task_handle> stop() {
+    std::vector<task_handle> unrun;
+    unrun.reserve(tasks_->stop());
+    while (auto task = tasks_->cancel_one()) unrun.push_back(detail::handle_access::to(task));
+    if (thread_) thread_->stop();
+    return unrun;
+  }
+
+  /// The number of tasks with a run still to come.
+  [[nodiscard]] std::size_t pending() const noexcept { return tasks_->size(); }
+  [[nodiscard]] bool stopped() const noexcept { return tasks_->stopped(); }
+
+ private:
+  using scheduler_ptr = boost::intrusive_ptr<detail::scheduler>;
+
+  static scheduler_ptr make_scheduler(const executor_type& ex) {
+    detail::driver& home = detail::driver_of(ex);
+    if (home.context().is_plain(ex)) return new detail::scheduler(home.core(), nullptr);
+    auto post = std::make_shared<detail::scheduler::poster>([ex](scheduler_ptr tasks) {
+      boost::asio::post(ex, [tasks = std::move(tasks)] { tasks->run_next(); });
+    });
+    return new detail::scheduler(home.core(), std::move(post));
+  }
+
+  static detail::run_every every(clamped_duration period, bool fixed_rate, on_failure failure) {
+    detail::require_positive("the task's period", period);
+    return {period, fixed_rate, failure == on_failure::stop};
+  }
+
+  template <class When, class F, class Rule>
+  task_handle add(When when, F function, Rule rule) {
+    // Once it is added, the task may run and destroy this object.
+    if (thread_) thread_->ensure_started(tasks_);
+    boost::intrusive_ptr<detail::task> task(
+        new detail::function_task<F, Rule>(*tasks_, std::move(function), rule), false);
+    const detail::time_point now = tasks_->clock().now();
+    tasks_->add(*task, detail::due_time(when, now), now);
+    return detail::handle_access::to(std::move(task));
+  }
+
+  template <class When, class F>
+  task_future<detail::task_result<F>> submit(When when, F function) {
+    detail::promising<F> promised(std::move(function));
+    auto result = promised.get_future();
+    return {add(when, std::move(promised), detail::run_once()), std::move(result)};
+  }
+
+  std::unique_ptr<detail::scheduler_thread> thread_;
+  executor_type executor_;
+  scheduler_ptr tasks_;
+};
+
+}  // namespace tickwheel

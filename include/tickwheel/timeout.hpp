@@ -1,0 +1,36 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/detail/limited_token.hpp>
+
+#include <boost/asio/cancellation_type.hpp>
+#include <boost/asio/deferred.hpp>
+
+namespace tickwheel {
+
+/// A completion token that cancels its operation `limit` after it starts.
+///
+/// Handler signature: the operation's. If it was cut short, its leading `error_code` is
+/// `error::timeout`, or its `exception_ptr` a `system_error` with that code; its other results are
+/// kept. A success, or any other failure, is passed on even when late. If the limit is not
+/// positive, or the pending cap leaves no room (`error::too_many_timers`), the operation does not
+/// start. Executor: that of `token`, else the operation's. The cancellation is emitted there.
+/// Cancellation: passed on to the operation.
+/// Lifetime: completes only once the operation has; one that ignores cancellation is not bounded.
+template <class Token = boost::asio::deferred_t>
+[[nodiscard]] auto timeout(
+    clamped_duration limit, Token&& token = Token(),
+    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+  return detail::limit_token<detail::duration>(detail::no_executor(), limit,
+                                               std::forward<Token>(token), type);
+}
+
+/// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
+template <detail::io_executor Executor, class Token = boost::asio::deferred_t>
+[[nodiscard]] auto timeout(
+    const Executor& ex, clamped_duration limit, Token&& token = Token(),
+    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+  return detail::limit_token<detail::duration>(ex, limit, std::forward<Token>(token), type);
+}
+
+}  // namespace tickwheel

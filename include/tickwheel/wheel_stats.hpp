@@ -1,0 +1,23 @@
+#pragma once
+
+#include <tickwheel/lateness_histogram.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tickwheel {
+
+/// A snapshot of a service's counters. Each tool's timers count as waits.
+struct wheel_stats {
+  std::size_t pending = 0;          ///< Waits that have neither fired nor been cancelled.
+  std::size_t peak = 0;             ///< The highest that `pending` has been.
+  std::uint64_t fired = 0;          ///< Deadlines delivered.
+  std::uint64_t cancelled = 0;      ///< Waits that ended before their deadline was delivered.
+  std::uint64_t refused = 0;        ///< Waits turned away by `wheel_options::max_pending`.
+  std::uint64_t wakeups = 0;        ///< Times that the service slept and its time came.
+  std::uint64_t rearms = 0;         ///< Times that the system timer was set.
+  std::uint64_t cascade_moves = 0;  ///< Times that the tick moved a timer to another slot.
+  lateness_histogram lateness;
+};
+
+}  // namespace tickwheel

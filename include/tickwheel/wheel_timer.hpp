@@ -1,0 +1,183 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/timer_base.hpp>
+
+#include <boost/asio/wait_traits.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <thread>
+
+namespace tickwheel {
+
+/// `asio::steady_timer` on a timing wheel.
+///
+/// Two things differ. Deadlines round up to a tick. And cancellation is final: after `cancel`,
+/// `expires_*` or destruction, a wait whose handler has not started gets `operation_aborted`, even
+/// if it was due.
+///
+/// Thread safety: distinct objects are safe, shared ones are not.
+template <detail::io_executor Executor = boost::asio::any_io_executor>
+class basic_wheel_timer {
+  using base = detail::timer_base<detail::timer_entry, Executor>;
+  using error_code = boost::system::error_code;
+
+ public:
+  using executor_type = Executor;
+  using clock_type = std::chrono::steady_clock;
+  using duration = clock_type::duration;
+  using time_point = clock_type::time_point;
+  using traits_type = boost::asio::wait_traits<clock_type>;
+
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other = basic_wheel_timer<OtherExecutor>;
+  };
+
+  /// The timer starts out expired.
+  explicit basic_wheel_timer(const executor_type& ex) : timer_(ex) {}
+
+  basic_wheel_timer(const executor_type& ex, clamped_time_point expiry) : timer_(ex) {
+    expires_at(expiry);
+  }
+
+  basic_wheel_timer(const executor_type& ex, clamped_duration delay) : timer_(ex) {
+    expires_after(delay);
+  }
+
+  template <detail::execution_context Context>
+  explicit basic_wheel_timer(Context& context)
+      : basic_wheel_timer(executor_type(context.get_executor())) {}
+
+  template <detail::execution_context Context>
+  basic_wheel_timer(Context& context, clamped_time_point expiry)
+      : basic_wheel_timer(executor_type(context.get_executor()), expiry) {}
+
+  template <detail::execution_context Context>
+  basic_wheel_timer(Context& context, clamped_duration delay)
+      : basic_wheel_timer(executor_type(context.get_executor()), delay) {}
+
+  /// Pending waits move along. `other` is left as if newly made on its executor.
+  basic_wheel_timer(basic_wheel_timer&& other) noexcept : timer_(other.timer_.ref()) {
+    timer_.take_waits(other.timer_);
+  }
+
+  template <std::convertible_to<Executor> OtherExecutor>
+  basic_wheel_timer(basic_wheel_timer<OtherExecutor>&& other)
+      : timer_(executor_type(other.get_executor())) {
+    timer_.take_waits(other.timer_);
+  }
+
+  /// Cancels this timer's waits, then takes those of `other`, and its executor.
+  basic_wheel_timer& operator=(basic_wheel_timer&& other) noexcept {
+    if (this == &other) return *this;
+    timer_.retire();
+    timer_.rebind(other.timer_.ref());
+    timer_.take_waits(other.timer_);
+    return *this;
+  }
+
+  template <std::convertible_to<Executor> OtherExecutor>
+  basic_wheel_timer& operator=(basic_wheel_timer<OtherExecutor>&& other) {
+    *this = basic_wheel_timer(std::move(other));
+    return *this;
+  }
+
+  basic_wheel_timer(const basic_wheel_timer&) = delete;
+  basic_wheel_timer& operator=(const basic_wheel_timer&) = delete;
+
+  /// Cancels every wait.
+  ~basic_wheel_timer() = default;
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
+  [[nodiscard]] time_point expiry() const noexcept { return timer_.entry.expiry; }
+
+  /// Cancels every wait whose handler has not started, and returns how many.
+  std::size_t cancel() noexcept { return timer_.cancel(); }
+
+  /// Cancels the oldest such wait. Returns 0 or 1.
+  std::size_t cancel_one() noexcept { return timer_.cancel(1); }
+
+  /// Sets the deadline and cancels as `cancel` does.
+  std::size_t expires_at(clamped_time_point expiry) noexcept { return timer_.reset(expiry); }
+
+  std::size_t expires_after(clamped_duration delay) noexcept {
+    return timer_.reset(timer_.from_now(delay));
+  }
+
+  /// Moves the deadline either way. Every wait whose handler has not started stays pending.
+  void reschedule_at(clamped_time_point expiry) noexcept { timer_.reschedule(expiry); }
+
+  void reschedule_after(clamped_duration delay) noexcept {
+    timer_.reschedule(timer_.from_now(delay));
+  }
+
+  /// Blocks until the deadline. On virtual time, moves the clock there instead.
+  void wait() {
+    const detail::wheel_clock& clock = timer_.core().clock();
+    if (clock.now() >= expiry()) return;
+    if (clock.is_virtual()) {
+      timer_.core().advance(detail::between(clock.now(), expiry()));
+    } else {
+      std::this_thread::sleep_until(expiry());
+    }
+  }
+
+  void wait(error_code& ec) {
+    wait();
+    ec = {};
+  }
+
+  /// Waits for the deadline. Never completes inside this call.
+  ///
+  /// Handler signature: `void(error_code)`; `operation_aborted` if cancelled, or
+  /// `error::too_many_timers`.
+  /// Executor: the handler's, else the timer's.
+  /// Cancellation: terminal, partial and total.
+  /// Lifetime: destroying the timer cancels the wait.
+  template <boost::asio::completion_token_for<void(error_code)> Token =
+                boost::asio::default_completion_token_t<Executor>>
+  auto async_wait(Token&& token = Token()) {
+    return boost::asio::async_initiate<Token, void(error_code)>(typename base::initiation(timer_),
+                                                                token);
+  }
+
+#if !defined(BOOST_ASIO_NO_DEPRECATED)
+  // The members that Asio deprecated, for code that still calls them. None can fail.
+
+  std::size_t cancel(error_code& ec) noexcept { return succeed(ec, cancel()); }
+  std::size_t cancel_one(error_code& ec) noexcept { return succeed(ec, cancel_one()); }
+  [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
+
+  std::size_t expires_at(clamped_time_point expiry, error_code& ec) noexcept {
+    return succeed(ec, expires_at(expiry));
+  }
+
+  [[nodiscard]] duration expires_from_now() const noexcept {
+    return detail::between(timer_.core().clock().now(), expiry());
+  }
+
+  std::size_t expires_from_now(clamped_duration delay) noexcept { return expires_after(delay); }
+
+  std::size_t expires_from_now(clamped_duration delay, error_code& ec) noexcept {
+    return succeed(ec, expires_after(delay));
+  }
+#endif
+
+ private:
+  template <detail::io_executor>
+  friend class basic_wheel_timer;
+
+  static std::size_t succeed(error_code& ec, std::size_t count) noexcept {
+    ec = {};
+    return count;
+  }
+
+  base timer_;
+};
+
+using wheel_timer = basic_wheel_timer<>;
+
+}  // namespace tickwheel

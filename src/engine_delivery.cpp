@@ -1,0 +1,256 @@
+// Delivering completions.
+//
+// A drain is an ordinary handler on the context that delivers a batch. Before each upcall it makes
+// sure that another drain is queued if anything is left, so a slow or throwing handler holds back
+// nothing. A wait stays attached to its timer until the moment that its handler starts, even while
+// it is queued on a strand; that is what makes cancellation final.
+
+#include <tickwheel/detail/engine.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace tickwheel::detail {
+namespace {
+
+/// Completions that one drain may deliver before I/O gets a turn.
+constexpr std::size_t drain_budget = 256;
+
+/// Deliveries that share one reading of the clock, for their lateness.
+constexpr std::size_t deliveries_per_reading = 32;
+
+}  // namespace
+
+/// Does the housekeeping at the end of a drain, however it ends.
+class engine::turn : pinned {
+ public:
+  turn(engine& owner, held_lock& held) noexcept : engine_(owner), held_(held) {}
+
+  ~turn() {
+    if (!held_) held_.lock();
+    engine_.settle();
+    if (engine_.warnings_due_) engine_.report(held_);
+  }
+
+ private:
+  engine& engine_;
+  held_lock& held_;
+};
+
+/// Releases the lock for an upcall. Retakes it afterwards, and with it the wait's block.
+class engine::completion : pinned {
+ public:
+  completion(engine& owner, held_lock& held, wait_op& op) noexcept
+      : engine_(owner), held_(held), block_(&op), lines_(op.pooled_lines) {
+    held_.unlock();
+  }
+
+  ~completion() {
+    held_.lock();
+    if (lines_ != 0) engine_.pool_.give_back(block_, lines_);
+  }
+
+ private:
+  engine& engine_;
+  held_lock& held_;
+  void* block_;
+  std::size_t lines_;
+};
+
+void engine::request_drains(std::size_t count) noexcept {
+  if (drains_ != 0 || closed_) return;
+  for (; drains_ < std::min(count, event_loop::most_drains); ++drains_) loop_.post_drain();
+}
+
+// Asio keeps an exception that escapes a nested dispatch until the outer handler returns, and
+// keeps only one. So a completion that goes through an executor, or resumes a coroutine, ends the
+// drain; those get a drain each, queued in bulk so that the reactor does not run between them.
+void engine::drain() {
+  held_lock held = lock();
+  const turn scope(*this, held);
+  // What becomes ready meanwhile waits for the next turn, so a zero-delay loop cannot starve I/O.
+  const std::size_t budget = --drains_ == 0 ? std::min(ready(), drain_budget) : 1;
+  for (std::size_t done = 0; done < budget && ready() != 0; ++done) {
+    if (done % deliveries_per_reading == 0 && due_count_ != 0) read_clock();
+    if (!deliver_next(held)) return;
+    if (done + 1 < budget && !loop_.can_batch()) return;
+  }
+}
+
+// Returns whether the drain may go on. Precondition: `ready() != 0`.
+bool engine::deliver_next(held_lock& held) {
+  if (!closed_ && due_count_ != 0) {
+    if (auto& entry = due_.front<timer_entry>(); entry.key <= dequeued_) {
+      return deliver_due(held, entry);
+    }
+  }
+  if (queue_head_ == nullptr) flush_staged();
+  wait_op& op = *queue_head_;
+  queue_head_ = op.next;
+  if (queue_head_ == nullptr) queue_tail_ = &queue_head_;
+  platform::prefetch(queue_head_);
+  ++dequeued_;
+  return deliver(held, op);
+}
+
+bool engine::deliver_due(held_lock& held, timer_entry& entry) {
+  refresh(entry);
+  if (entry.expiry > seen_now_) {
+    file(entry);
+    return true;
+  }
+  if (entry.kind == timer_entry::kinds::alarm) {
+    ring(held, static_cast<alarm&>(entry));
+    return true;
+  }
+  const auto still_here = [&entry](wait_op* op) -> wait_op* {
+    while (op->in_flight) {
+      op = op->next;
+      if (op == entry.waits) return nullptr;
+    }
+    return op;
+  };
+  wait_op* const op =
+      still_here(resume_at_ != nullptr && resume_at_->owner == &entry ? resume_at_ : entry.waits);
+  resume_at_ = op == nullptr || op->next == entry.waits ? nullptr : still_here(op->next);
+  if (resume_at_ == nullptr) unfile(entry);
+  if (op == nullptr) return true;
+  if (op->direct) fire(held, *op);
+  return deliver(held, *op);
+}
+
+bool engine::deliver(held_lock& held, wait_op& op) {
+  const bool go_on = !op.ends_turn;
+  if (drains_ == 0 && ready() != 0) request_drains(go_on && loop_.can_batch() ? 1 : ready());
+  if (op.direct || closed_) {
+    const outcome how = closed_ ? outcome::abandoned : op.result;
+    const completion scope(*this, held, op);
+    op.complete(how);
+    return go_on;
+  }
+  ++references_;
+  if (op.owner != nullptr) {
+    op.in_flight = op.owner->crowded = true;
+    // A touch can send an idle timer's wait back here, so this context has to stay up for it.
+    if (op.owner->kind == timer_entry::kinds::fixed) ++pending_elsewhere_;
+  }
+  held.unlock();
+  op.hand_off(*this);
+  held.lock();
+  return go_on;
+}
+
+void engine::ring(held_lock& held, alarm& entry) {
+  unfile(entry);
+  entry.place = timer_entry::places::wheel;
+  wheel_.insert(entry, no_tick);
+  if (drains_ == 0 && ready() != 0) request_drains(loop_.can_batch() ? 1 : ready());
+  intrusive_ptr_add_ref(&entry);
+  const auto finish = [&] {
+    if (held) held.unlock();
+    intrusive_ptr_release(&entry);
+    held.lock();
+  };
+  try {
+    entry.ring(held);
+  } catch (...) {
+    if (!held) held.lock();
+    if (entry.enrolled()) file(entry);
+    finish();
+    throw;
+  }
+  finish();
+}
+
+void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
+                         time_point due) noexcept {
+  const duration late = entry.overdue || due >= seen_now_ ? duration() : between(due, seen_now_);
+  counters_.count_fired(late);
+  if (late > late_limit_) [[unlikely]] {
+    unreported_ = {unreported_.count + 1, std::max(unreported_.worst, late)};
+    warnings_due_ = true;
+    request_drains(1);
+  }
+}
+
+void engine::fire(const held_lock& held, wait_op& op) noexcept {
+  count_fired(held, *op.owner, op.owner->expiry);
+  detach(op);
+}
+
+void engine::land(wait_op& op) noexcept {
+  op.in_flight = false;
+  if (op.owner->kind == timer_entry::kinds::fixed) --pending_elsewhere_;
+}
+
+void engine::arrive(wait_op& op) {
+  const reference hold(this);
+  held_lock held = lock();
+  if (op.owner != nullptr) {
+    timer_entry& entry = *op.owner;
+    land(op);
+    refresh(entry);
+    if (entry.expiry <= read_clock()) {
+      fire(held, op);
+      settle_soon();
+    } else if (closed_) {
+      detach(op);
+      op.result = outcome::abandoned;
+    } else {
+      keep_running();
+      resume_at_ = nullptr;
+      file(entry);
+      return;
+    }
+  }
+  const outcome how = op.result;
+  const completion scope(*this, held, op);
+  op.complete(how);
+}
+
+void engine::lost(wait_op& op, bool retry) noexcept {
+  const reference hold(this);
+  held_lock held = lock();
+  if (op.owner != nullptr) land(op);
+  if (retry && !closed_) {
+    keep_running();
+    resume_at_ = nullptr;
+    flush_staged();
+    if (op.owner != nullptr) {
+      file(*op.owner);
+    } else {
+      enqueue(op, op.result);
+    }
+    return;
+  }
+  if (op.owner != nullptr) {
+    counters_.cancelled.add();
+    detach(op);
+    settle_soon();
+  }
+  const completion scope(*this, held, op);
+  op.complete(outcome::abandoned);
+}
+
+// Leaves it to a drain, by when the next wait is often here and there is nothing to do.
+void engine::settle_soon() noexcept {
+  if (warnings_due_ || (ticker_ == ticker::asleep && wheel_.idle()) ||
+      (holding_work_ && counters_.pending.get() == pending_elsewhere_)) {
+    request_drains(1);
+  }
+}
+
+// Stops the system timer and lets `run()` return, if nothing needs them.
+void engine::settle() noexcept {
+  if (ready() != 0) {
+    request_drains(1);
+    return;
+  }
+  if (ticker_ == ticker::asleep && wheel_.idle()) wake();
+  if (holding_work_ && counters_.pending.get() == pending_elsewhere_) {
+    holding_work_ = false;
+    loop_.hold_work(false);
+  }
+}
+
+}  // namespace tickwheel::detail

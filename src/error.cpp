@@ -1,0 +1,45 @@
+#include <tickwheel/error.hpp>
+
+#include <string>
+
+namespace tickwheel {
+namespace {
+
+class category final : public boost::system::error_category {
+ public:
+  constexpr category() noexcept : boost::system::error_category(0x9b1f'6c52'e7a4'30d8) {}
+
+  [[nodiscard]] const char* name() const noexcept override { return "tickwheel"; }
+
+  [[nodiscard]] std::string message(int value) const override {
+    switch (value) {
+      case static_cast<int>(error::timeout):
+        return "the time limit passed before the operation finished";
+      case static_cast<int>(error::idle):
+        return "the stream made no progress within its idle limit";
+      case static_cast<int>(error::too_many_timers):
+        return "too many timers are pending; cancel some, or raise wheel_options::max_pending";
+      case static_cast<int>(error::stopped):
+        return "the scheduler or queue was stopped and takes no more work";
+      default:
+        return "unknown tickwheel error " + std::to_string(value);
+    }
+  }
+
+  [[nodiscard]] boost::system::error_condition default_error_condition(
+      int value) const noexcept override {
+    if (value == static_cast<int>(error::timeout) || value == static_cast<int>(error::idle)) {
+      return boost::system::errc::timed_out;
+    }
+    return {value, *this};
+  }
+};
+
+}  // namespace
+
+const boost::system::error_category& error_category() noexcept {
+  static const category instance;
+  return instance;
+}
+
+}  // namespace tickwheel
