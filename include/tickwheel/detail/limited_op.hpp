@@ -85,6 +85,12 @@ class limit_state : public alarm {
     }
   }
 
+  /// For `as_tuple(timeout(...))`.
+  template <error_result Error, class... Values>
+  void explain(std::tuple<Error, Values...>& results) const {
+    explain(std::get<0>(results));
+  }
+
   engine& core_;
   asio::cancellation_signal signal_;
   std::atomic<bool> starting_{true};

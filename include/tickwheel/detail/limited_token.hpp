@@ -59,8 +59,25 @@ constexpr auto first_possible_failure() {
   }
 }
 
+// Not a static_assert: Asio checks a token against a made-up operation, which has no executor.
+[[gnu::error(
+    "neither the operation nor the token names an executor; pass one, as in "
+    "timeout(executor, limit, token)")]] void
+limit_needs_an_executor();
+
 template <class Initiation, class Limit, class Executor, class... Signatures>
 struct initiate_limited : initiation_holder<Initiation> {
+  template <class Handler>
+  static constexpr bool finds_executor =
+      names_executor<Initiation> || !std::same_as<Executor, no_executor> ||
+      (has_own_place<Handler> && io_executor<asio::associated_executor_t<Handler>>);
+
+  template <class Handler, class... Args>
+    requires(!finds_executor<std::decay_t<Handler>>)
+  void operator()(Handler&& /*handler*/, Args&&... /*args*/) && {
+    limit_needs_an_executor();
+  }
+
   template <class Handler, class... Args>
   void operator()(Handler&& handler, Args&&... args) && {
     const auto io = io_executor_for(handler);
@@ -93,9 +110,6 @@ struct initiate_limited : initiation_holder<Initiation> {
     } else if constexpr (!std::same_as<Executor, no_executor>) {
       return spec.executor;
     } else {
-      static_assert(has_own_place<Handler> && io_executor<asio::associated_executor_t<Handler>>,
-                    "neither the operation nor the token names an executor; pass one, as in "
-                    "timeout(executor, limit, token)");
       return asio::get_associated_executor(handler);
     }
   }
@@ -108,11 +122,17 @@ struct initiate_limited : initiation_holder<Initiation> {
 template <class Limit, class Executor, class Token, class... Signatures>
 struct boost::asio::async_result<tickwheel::detail::limited_token<Limit, Executor, Token>,
                                  Signatures...> {
+  template <class Initiation>
+  using wrapper =
+      tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Limit, Executor, Signatures...>;
+
+  // The return type is spelt out, so that overloads that Asio only considers instantiate nothing.
   template <class Initiation, class RawToken, class... Args>
-  static auto initiate(Initiation&& initiation, RawToken&& limited, Args&&... args) {
-    using wrapper = tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Limit, Executor,
-                                                        Signatures...>;
-    wrapper outer{{std::forward<Initiation>(initiation)}, limited.spec};
+  static auto initiate(Initiation&& initiation, RawToken&& limited, Args&&... args)
+      -> decltype(boost::asio::async_initiate<Token, Signatures...>(
+          std::declval<wrapper<Initiation>>(), std::declval<Token&>(),
+          std::forward<Args>(args)...)) {
+    wrapper<Initiation> outer{{std::forward<Initiation>(initiation)}, limited.spec};
     Token token(std::forward<RawToken>(limited).token);
     return boost::asio::async_initiate<Token, Signatures...>(std::move(outer), token,
                                                              std::forward<Args>(args)...);

@@ -78,4 +78,15 @@ struct failure_of<void(Error, Values...)> {
   }
 };
 
+/// For `as_tuple(timeout(...))`.
+template <class... Results>
+  requires failure_of<void(Results...)>::possible
+struct failure_of<void(std::tuple<Results...>)> {
+  static constexpr bool possible = true;
+
+  static auto make(error_code ec, const asio::any_io_executor& ex) {
+    return std::make_tuple(failure_of<void(Results...)>::make(ec, ex));
+  }
+};
+
 }  // namespace tickwheel::detail

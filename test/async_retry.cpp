@@ -1,0 +1,173 @@
+#include <tickwheel/async_retry.hpp>
+#include <tickwheel/timeout.hpp>
+
+#include "support/fixture.hpp"
+
+namespace {
+
+const error_code refused = asio::error::connection_refused;
+
+struct retrying : virtual_context {
+  /// Attempt `n` takes `takes[n]` and ends with `outcomes[n]`; the last of each repeats.
+  auto attempt() {
+    return [this] {
+      const std::size_t n = starts.size();
+      starts.push_back(elapsed_ms());
+      const error_code outcome = outcomes[std::min(n, outcomes.size() - 1)];
+      return async_sleep(ex, takes[std::min(n, takes.size() - 1)],
+                         asio::deferred([=](error_code ec) {
+                           return asio::deferred.values(ec ? ec : outcome, n + 1);
+                         }));
+    };
+  }
+
+  void begin() {
+    async_retry(io, policy, attempt(),
+                asio::bind_cancellation_slot(signal.slot(), [this](error_code ec, std::size_t n) {
+                  results.push_back(ec);
+                  reported = n;
+                }));
+  }
+
+  void retry() {
+    begin();
+    run();
+  }
+
+  retry_policy policy{.initial = 100ms, .jitter = jitter_mode::none, .max_attempts = 4};
+  codes outcomes{refused};
+  std::vector<milliseconds> takes{0ms};
+  asio::cancellation_signal signal;
+  numbers starts;
+  codes results;
+  std::size_t reported = 0;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(retries, retrying)
+
+BOOST_AUTO_TEST_CASE(ends_with_the_first_success) {
+  outcomes = {refused, refused, ok};
+  numbers logged;
+  policy.on_retry = [&](const retry_failure& failure, nanoseconds delay) {
+    BOOST_TEST(failure.error == refused);
+    logged.insert(logged.end(), {static_cast<std::int64_t>(failure.attempt), delay / 1ms});
+  };
+  retry();
+  CHECK_EACH(starts, (numbers{0, 100, 300}));
+  CHECK_EACH(logged, (numbers{1, 100, 2, 200}));
+  CHECK_EACH(results, codes{ok});
+  BOOST_TEST(reported == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(ends_with_the_last_failure_and_no_last_delay) {
+  outcomes = {refused, refused, refused, asio::error::host_unreachable};
+  retry();
+  CHECK_EACH(results, codes{asio::error::host_unreachable});
+  BOOST_TEST(elapsed_ms() == 700);
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_attempt_is_cut_short_and_retried) {
+  policy.attempt_limit = 1s;
+  takes = {1h, 1h, 5ms};
+  outcomes = {ok};
+  retry();
+  CHECK_EACH(starts, (numbers{0, 1100, 2300}));
+  CHECK_EACH(results, codes{ok});
+}
+
+BOOST_AUTO_TEST_CASE(the_total_limit_reports_the_last_real_failure) {
+  policy.total_limit = 1s;
+  takes = {0ms, 1h};
+  retry();
+  BOOST_TEST(elapsed_ms() == 1000);
+  BOOST_TEST(reported == 1U);
+  retry();
+  CHECK_EACH(results, (codes{refused, error::timeout}));
+}
+
+BOOST_AUTO_TEST_CASE(a_delay_past_the_total_limit_is_not_waited_out) {
+  policy.total_limit = 250ms;
+  retry();
+  CHECK_EACH(results, codes{refused});
+  BOOST_TEST(elapsed_ms() == 100);
+}
+
+BOOST_AUTO_TEST_CASE(the_predicate_gives_up_or_sets_the_delay) {
+  outcomes = {asio::error::try_again, refused, asio::error::access_denied};
+  policy.retry_if = [](const retry_failure& failure) -> retry_decision {
+    if (failure.error == asio::error::try_again) return retry_decision::after(1min);
+    return failure.error == refused;
+  };
+  retry();
+  CHECK_EACH(starts, (numbers{0, 60'000, 60'200}));
+  CHECK_EACH(results, codes{asio::error::access_denied});
+}
+
+BOOST_AUTO_TEST_CASE(a_shared_budget_stops_a_storm) {
+  policy.budget = std::make_shared<retry_budget>(10, 0.1);
+  for (int i = 0; i < 100; ++i) async_retry(io, policy, attempt(), note(results));
+  run();
+  CHECK_EACH(results, codes(100, refused));
+  BOOST_TEST(starts.size() == 104U);
+}
+
+BOOST_AUTO_TEST_CASE(no_attempt_starts_after_cancellation) {
+  // During the attempt, during the delay, and as the delay ends.
+  for (const milliseconds when : {5ms, 50ms, 110ms}) {
+    retrying each;
+    each.takes = {10ms};
+    each.begin();
+    each.pass(when - 1ms);
+    each.wheel.advance(1ms);
+    each.signal.emit(asio::cancellation_type::terminal);
+    each.run();
+    CHECK_EACH(each.results, codes{aborted});
+    CHECK_EACH(each.starts, numbers{0});
+    BOOST_TEST(each.elapsed_ms() == when.count());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(instant_failures_grow_no_stack_and_starve_no_io) {
+  policy = {.initial = 0s, .max_attempts = 20'000};
+  auto sockets = socket_pair(ex);
+  std::size_t attempts = 0;
+  std::size_t served_at = 0;
+  sockets.first.async_wait(tcp::socket::wait_read, [&](error_code) { served_at = attempts; });
+  const auto fail_inline = [&] {
+    if (++attempts == 10) sockets.second.send(asio::buffer("x", 1));
+    return asio::deferred.values(refused);
+  };
+  async_retry(io, policy, fail_inline, note(results));
+  BOOST_TEST(results.empty());
+  run();
+  BOOST_TEST(attempts == 20'000U);
+  BOOST_CHECK(served_at >= 10 && served_at < 1000);
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutine_is_retried_when_it_throws) {
+  const auto body = [&]() -> awaitable<void> {
+    const auto flaky = [count = 0]() mutable -> awaitable<std::string> {
+      co_await async_sleep(1ms, use_awaitable);
+      if (++count < 3) throw std::runtime_error("not yet");
+      co_return "done";
+    };
+    const std::string value = co_await async_retry(ex, policy, flaky, use_awaitable);
+    BOOST_TEST(value == "done");
+    const auto hang = []() -> awaitable<void> { co_await async_sleep(1h, use_awaitable); };
+    const auto [failure] =
+        co_await async_retry(ex, policy, hang, timeout(1s, asio::as_tuple(use_awaitable)));
+    results.push_back(thrown_code(failure));
+  };
+  run(body());
+  CHECK_EACH(results, codes{error::timeout});
+  BOOST_TEST(elapsed_ms() == 1303);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_policy_throws_at_the_call) {
+  policy.multiplier = 0;
+  CHECK_THROWS_WITH(begin(), std::invalid_argument, "multiplier");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

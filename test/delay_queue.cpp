@@ -1,0 +1,147 @@
+#include <tickwheel/delay_queue.hpp>
+#include <tickwheel/timeout.hpp>
+
+#include "support/fixture.hpp"
+
+namespace {
+
+struct queueing : virtual_context {
+  /// Logs the time, its name and the value.
+  auto consumer(const std::string& name = "") {
+    return [this, name](error_code ec, const std::string& value) {
+      log.push_back(std::to_string(elapsed_ms()) + " " + name + value);
+      results.push_back(ec);
+    };
+  }
+
+  delay_queue<std::string> queue{io};
+  strings log;
+  codes results;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(queues, queueing)
+
+BOOST_AUTO_TEST_CASE(a_timed_out_pop_loses_nothing) {
+  queue.push_after(1s, "a");
+  const delay_key late = queue.push_after(20s, "b");
+  queue.push_after(3s, "c");
+  for (int i = 0; i < 3; ++i) {
+    queue.async_pop(timeout(2500ms, consumer()));
+    run();
+  }
+  CHECK_EACH(log, (strings{"1000 a", "3000 c", "5500 "}));
+  CHECK_EACH(results, (codes{ok, ok, error::timeout}));
+  BOOST_CHECK(queue.size() == 1 && queue.expiry(late) == start + 20s);
+}
+
+BOOST_AUTO_TEST_CASE(a_pop_cancelled_as_its_value_comes_due_loses_nothing) {
+  asio::cancellation_signal signal;
+  queue.push_after(0s, "a");
+  queue.async_pop(asio::bind_cancellation_slot(signal.slot(), consumer()));
+  signal.emit(asio::cancellation_type::total);
+  poll();
+  CHECK_EACH(results, codes{aborted});
+  BOOST_CHECK(queue.try_pop() == "a");
+}
+
+BOOST_AUTO_TEST_CASE(consumers_are_served_in_turn) {
+  for (const char* name : {"x", "y", "z"}) queue.async_pop(consumer(name));
+  queue.push_after(1h, "3");
+  queue.push_after(5s, "1");
+  queue.push_after(5s, "2");
+  run();
+  CHECK_EACH(log, (strings{"5000 x1", "5000 y2", "3600000 z3"}));
+}
+
+BOOST_AUTO_TEST_CASE(order_is_exact_within_a_tick_and_nothing_is_early) {
+  queue.push_after(700us, "b");
+  queue.push_after(300us, "a");
+  wheel.advance(299us);
+  BOOST_CHECK(!queue.try_pop());
+  wheel.advance(1us);
+  BOOST_CHECK(queue.try_pop() == "a");
+  BOOST_CHECK(!queue.try_pop());
+}
+
+BOOST_AUTO_TEST_CASE(a_crowd_leaves_in_order) {
+  delay_queue<nanoseconds> crowd(io);
+  std::mt19937 random(3);
+  numbers popped;
+  for (int i = 0; i < 3000; ++i) {
+    const nanoseconds delay = 10s + nanoseconds(random() % 3'000'000);
+    crowd.push_after(delay, delay);
+    crowd.async_pop([&](error_code, nanoseconds value) { popped.push_back(value.count()); });
+  }
+  advance(1min);
+  BOOST_TEST(popped.size() == 3000U);
+  BOOST_TEST(std::ranges::is_sorted(popped));
+}
+
+BOOST_AUTO_TEST_CASE(keys_reschedule_and_erase) {
+  queue.async_pop(consumer());
+  queue.async_pop(consumer());
+  const delay_key a = queue.push_after(1s, "a");
+  const delay_key b = queue.push_after(std::chrono::hours::max(), "b");
+  const delay_key c = queue.push_after(2s, "c");
+  BOOST_TEST(queue.reschedule_after(a, 9s));
+  BOOST_TEST(queue.reschedule_at(b, start + 4s));
+  BOOST_CHECK(queue.erase(c) == "c");
+  run();
+  CHECK_EACH(log, (strings{"4000 b", "9000 a"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_stale_key_touches_nothing) {
+  delay_queue<std::string> other(io);
+  const delay_key foreign = other.push_after(1s, "other");
+  const delay_key first = queue.push_after(1s, "a");
+  BOOST_CHECK(!queue.erase(foreign));
+  queue.erase(first);
+  queue.push_after(1s, "b");
+  for (const delay_key& stale : {first, foreign, delay_key()}) {
+    BOOST_CHECK(!queue.erase(stale) && !queue.reschedule_after(stale, 0s) && !queue.expiry(stale));
+  }
+  BOOST_TEST(queue.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(close_ends_the_pops_and_keeps_the_values) {
+  queue.push_after(2s, "b");
+  queue.push_after(1s, "a");
+  queue.async_pop(consumer());
+  queue.close();
+  queue.async_pop(consumer());
+  run();
+  CHECK_EACH(results, codes(2, error::stopped));
+  std::string kept(100, 'k');
+  BOOST_TEST(thrown_code([&] { queue.push_after(1s, std::move(kept)); }) ==
+             error_code(error::stopped));
+  BOOST_TEST(kept.size() == 100U);
+  CHECK_EACH(queue.take_all(), (strings{"a", "b"}));
+  BOOST_CHECK(queue.empty() && queue.is_closed());
+}
+
+BOOST_AUTO_TEST_CASE(values_need_only_move_and_destruction_aborts) {
+  struct parcel {
+    explicit parcel(int value) : held(std::make_unique<int>(value)) {}
+    std::unique_ptr<int> held;
+  };
+  numbers got;
+  {
+    delay_queue<parcel> parcels(io);
+    parcels.push_after(1s, parcel(7));
+    for (int i = 0; i < 2; ++i) {
+      parcels.async_pop([&](error_code ec, std::optional<parcel> value) {
+        results.push_back(ec);
+        if (value) got.push_back(*value->held);
+      });
+    }
+    const delay_queue<parcel> moved(std::move(parcels));
+    run();
+  }
+  run();
+  CHECK_EACH(results, (codes{ok, aborted}));
+  CHECK_EACH(got, numbers{7});
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,237 @@
+#include <tickwheel/idle_reaper.hpp>
+
+#include "support/fixture.hpp"
+
+#include <deque>
+
+namespace {
+
+struct reaping : virtual_context {
+  using virtual_context::virtual_context;
+
+  /// Logs `time name reason[ first][ closing]`, and drops the watch when told to close.
+  idle_watch& add(const std::string& name, bool closes = true) {
+    idle_watch& watch = watches.emplace_back();
+    watch = reaper->watch([this, name, closes, &watch](idle_event event) {
+      const std::array reasons{"reader", "writer", "all", "lifetime", "evicted"};
+      log.push_back(std::to_string(elapsed_ms()) + " " + name + " " +
+                    reasons.at(static_cast<std::size_t>(event.reason)) +
+                    (event.first ? " first" : "") + (event.closing ? " closing" : ""));
+      if (event.closing && closes) watch.reset();
+    });
+    return watch;
+  }
+
+  std::optional<idle_reaper> reaper{std::in_place, io, reaper_limits{}};
+  std::deque<idle_watch> watches;
+  strings log;
+};
+
+/// Connections with a read pending that touches their watch.
+struct clients {
+  struct connection {
+    std::pair<tcp::socket, tcp::socket> sockets;
+    idle_watch watch;
+  };
+
+  clients(idle_reaper& reaper, int count) {
+    for (int i = 0; i < count; ++i) {
+      connection& c = all.emplace_back(connection{socket_pair(reaper.get_executor()), {}});
+      c.sockets.first.async_wait(tcp::socket::wait_read, [&c](error_code ec) {
+        if (!ec) c.watch.touch_read();
+      });
+    }
+    for (connection& c : all) {
+      c.watch = reaper.watch([this, &c](idle_event) {
+        ++closed;
+        c.watch.reset();
+      });
+    }
+  }
+
+  void all_but_one_send() {
+    for (std::size_t i = 1; i < all.size(); ++i) all[i].sockets.second.send(asio::buffer("x", 1));
+  }
+
+  std::deque<connection> all;
+  int closed = 0;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(reaping_suite, reaping)
+
+BOOST_AUTO_TEST_CASE(each_kind_of_idleness_repeats_and_flags_the_first) {
+  reaper->set_limits({.reader_idle = 300ms, .writer_idle = 500ms, .all_idle = 700ms});
+  idle_watch& watch = add("a", false);
+  pass(100ms);
+  watch.touch_write();
+  pass(550ms);
+  watch.touch_read();
+  pass(750ms);
+  CHECK_EACH(log, (strings{"300 a reader first closing", "600 a reader closing",
+                           "600 a writer first", "950 a reader first closing", "1100 a writer",
+                           "1250 a reader closing", "1350 a all first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(ping_then_close) {
+  reaper->set_limits({.reader_idle = 1s, .warnings = 1});
+  add("mute");
+  idle_watch& answers = add("alive");
+  pass(1200ms);
+  answers.touch_read();
+  run();
+  CHECK_EACH(
+      log, (strings{"1000 mute reader first", "1000 alive reader first", "2000 mute reader closing",
+                    "2200 alive reader first", "3200 alive reader closing"}));
+  BOOST_TEST(pending() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(without_repeat_an_event_needs_new_activity) {
+  reaper->set_limits({.all_idle = 100ms, .repeat = false});
+  idle_watch& watch = add("a", false);
+  pass(1050ms);
+  watch.touch();
+  pass(1s);
+  CHECK_EACH(log, (strings{"100 a all first closing", "1150 a all first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(the_lifetime_ends_an_active_connection) {
+  reaper->set_limits({.all_idle = 100ms, .max_lifetime = 1s});
+  idle_watch& watch = add("a", false);
+  for (int i = 0; i < 30; ++i, pass(50ms)) watch.touch();
+  CHECK_EACH(log, strings{"1000 a lifetime first closing"});
+  BOOST_TEST(!watch.active());
+  BOOST_TEST(reaper->size() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(the_longest_idle_is_evicted) {
+  reaper->set_limits({.max_connections = 3});
+  for (const char* name : {"a", "b", "c"}) add(name);
+  for (const std::size_t i : {2U, 1U, 0U, 2U}) {
+    pass(1ms);
+    watches[i].touch_write();
+  }
+  pass(1ms);
+  add("d");
+  poll();
+  reaper->set_limits({.max_connections = 1});
+  poll();
+  CHECK_EACH(log, (strings{"5 b evicted first closing", "5 a evicted first closing",
+                           "5 c evicted first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(limits_can_be_shortened_and_lengthened_for_everyone) {
+  reaper->set_limits({.all_idle = 1s});
+  for (int i = 0; i < 1000; ++i) add("old");
+  reaper->set_limits({.all_idle = 1h});
+  advance(10s);
+  add("new");
+  reaper->set_limits({.all_idle = 5s});
+  BOOST_CHECK(reaper->limits().all_idle == 5s);
+  run();
+  BOOST_TEST(std::ranges::count(log, "10000 old all first closing") == 1000);
+  BOOST_TEST(log.back() == "15000 new all first closing");
+  CHECK_THROWS_WITH(reaper->set_limits({.writer_idle = -1s}), std::invalid_argument, "writer_idle");
+}
+
+BOOST_AUTO_TEST_CASE(closes_are_spaced_out_and_a_touch_in_line_saves) {
+  reaper->set_limits({.reader_idle = 1s, .max_closes_per_second = 10});
+  for (const char* name : {"a", "b", "c", "d"}) add(name);
+  pass(1150ms);
+  watches[2].touch_read();
+  run();
+  CHECK_EACH(log, (strings{"1000 a reader first closing", "1100 b reader first closing",
+                           "1200 d reader first closing", "2150 c reader first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_rate_finer_than_the_tick_is_kept) {
+  reaper->set_limits({.all_idle = 1s, .max_closes_per_second = 5000});
+  for (int i = 0; i < 2000; ++i) add("a");
+  pass(1200ms);
+  BOOST_TEST(log.size() == 1001U);
+}
+
+BOOST_AUTO_TEST_CASE(heartbeats_go_on_while_waiting_to_close) {
+  reaper->set_limits({.reader_idle = 100ms, .writer_idle = 400ms, .max_closes_per_second = 1});
+  add("a");
+  add("b");
+  run();
+  CHECK_EACH(log, (strings{"100 a reader first closing", "400 b writer first", "800 b writer",
+                           "1100 b reader first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_runs_on_its_executor_and_not_after_a_drop_or_touch) {
+  reaper->set_limits({.all_idle = 1s});
+  asio::io_context other;
+  numbers called;
+  for (int i = 0; i < 3; ++i) {
+    watches.push_back(
+        reaper->watch(other.get_executor(), [&, i](idle_event) { called.push_back(i); }));
+  }
+  pass(1s);
+  BOOST_TEST(called.empty());
+  watches[0].reset();
+  watches[1].touch();
+  other.poll();
+  CHECK_EACH(called, numbers{2});
+  watches.clear();
+}
+
+BOOST_AUTO_TEST_CASE(after_a_stall_waiting_reads_are_seen_first) {
+  reaper->set_limits({.reader_idle = 1s});
+  clients crowd(*reaper, 450);
+  poll();
+  asio::post(io, [&] {
+    wheel.advance(5s);
+    crowd.all_but_one_send();
+  });
+  poll();
+  BOOST_TEST(crowd.closed == 1);
+}
+
+BOOST_AUTO_TEST_CASE(after_a_real_stall_too) {
+  asio::io_context real;
+  idle_reaper real_reaper(real, {});
+  clients crowd(real_reaper, 450);
+  for (auto& connection : crowd.all) connection.watch.touch();
+  real_reaper.set_limits({.reader_idle = 500ms});
+  real.poll();
+  std::this_thread::sleep_for(550ms);
+  crowd.all_but_one_send();
+  while (crowd.closed == 0) real.run_one();
+  real.poll();
+  BOOST_TEST(crowd.closed == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_throwing_callback_keeps_its_watch) {
+  reaper->set_limits({.all_idle = 1s});
+  const idle_watch watch = reaper->watch([](idle_event) { throw std::runtime_error("callback"); });
+  CHECK_THROWS_WITH(run(), std::runtime_error, "callback");
+  CHECK_THROWS_WITH(run(), std::runtime_error, "callback");
+  BOOST_TEST(elapsed_ms() == 2000);
+}
+
+BOOST_AUTO_TEST_CASE(reaper_and_handles_may_move_or_end_in_any_order) {
+  reaper->set_limits({.all_idle = 1s, .max_closes_per_second = 1});
+  add("a");
+  idle_watch moved = std::move(add("b"));
+  {
+    const idle_reaper other(std::move(*reaper));
+    pass(1s);
+  }
+  moved.touch();
+  BOOST_TEST(!moved.active());
+  run();
+  CHECK_EACH(log, strings{"1000 a all first closing"});
+  BOOST_TEST(pending() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_watch_past_the_cap_is_refused) {
+  reaping full({.max_pending = 1});
+  full.add("a");
+  BOOST_TEST(thrown_code([&] { full.add("b"); }) == error_code(error::too_many_timers));
+  BOOST_TEST(full.reaper->size() == 1U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

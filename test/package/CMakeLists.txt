@@ -1,0 +1,19 @@
+# A user's project. `run` copies it out of the checkout and builds it in each way.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(FROM_GIT)
+  include(FetchContent)
+  FetchContent_Declare(tickwheel GIT_REPOSITORY ${FROM_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(tickwheel)
+elseif(FROM_DIRECTORY)
+  add_subdirectory(${FROM_DIRECTORY} tickwheel)
+else()
+  find_package(tickwheel 0.1 REQUIRED)
+endif()
+if(TICKWHEEL_BUILD_TESTS OR TICKWHEEL_BUILD_EXAMPLES OR TICKWHEEL_BUILD_BENCHMARKS)
+  message(FATAL_ERROR "a subproject must build only the library")
+endif()
+
+add_executable(server server.cpp)
+target_link_libraries(server PRIVATE tickwheel::tickwheel)

@@ -1,0 +1,226 @@
+#include <tickwheel/task_scheduler.hpp>
+
+#include "support/fixture.hpp"
+#include "support/log_capture.hpp"
+
+#include <pthread.h>
+#include <latch>
+
+namespace {
+
+struct scheduling : log_capture, virtual_context {
+  explicit scheduling(std::size_t cap = 0)
+      : virtual_context({.max_pending = cap, .logger = logger}) {}
+
+  auto stamp() {
+    return [this] { times.push_back(elapsed_ms()); };
+  }
+
+  numbers times;
+  task_scheduler tasks{io};
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(its_own_thread_runs_tasks_in_turn_past_a_failure) {
+  const log_capture log;
+  strings order;
+  std::array<char, 16> name{};
+  task_scheduler tasks({.virtual_time = true, .logger = log.logger},
+                       [&] { pthread_getname_np(pthread_self(), name.data(), name.size()); });
+  BOOST_TEST(tasks.schedule_after(3s, [&] { order.emplace_back("1"); }).cancel());
+  auto second = tasks.submit_after(
+      2s, [&] { order.push_back("2 after " + std::to_string(log.lines().size())); });
+  tasks.schedule_after(1s, [&] {
+    tasks.service().advance(5s);
+    order.emplace_back("3");
+    throw std::runtime_error("line one\nline two {}");
+  });
+  tasks.service().advance(1s);
+  second.result.get();
+  CHECK_EACH(order, (strings{"3", "2 after 1"}));
+  CHECK_EACH(log.lines(), strings{R"(warning tickwheel: a task threw: line one\x0aline two {})"});
+  BOOST_TEST(name.data() == std::string("tickwheel"));
+}
+
+BOOST_AUTO_TEST_CASE(on_a_pool_a_blocked_task_delays_no_other) {
+  asio::thread_pool pool(5);
+  task_scheduler tasks(pool);
+  std::promise<void> second_ran;
+  auto blocked = tasks.submit_after(1ms, [&] { return second_ran.get_future().wait_for(20s); });
+  tasks.schedule_after(2ms, [&] { second_ran.set_value(); });
+  BOOST_CHECK(blocked.result.get() == std::future_status::ready);
+  pool.join();
+}
+
+BOOST_AUTO_TEST_CASE(a_strand_keeps_the_order_of_equal_delays) {
+  asio::thread_pool pool(4);
+  task_scheduler tasks(asio::make_strand(pool));
+  for (const nanoseconds delay : {0us, 20us, 3000us}) {
+    numbers order;
+    for (int i = 0; i < 3000; ++i) tasks.schedule_after(delay, [&order, i] { order.push_back(i); });
+    tasks.submit_after(delay, [] {}).result.get();
+    BOOST_TEST(order.size() == 3000U);
+    BOOST_TEST(std::ranges::is_sorted(order));
+  }
+  pool.join();
+}
+
+BOOST_AUTO_TEST_CASE(a_task_ran_exactly_when_cancel_returned_false) {
+  constexpr std::size_t rounds = 5000;
+  std::vector<char> ran(rounds);
+  std::vector<char> too_late(rounds);
+  {
+    task_scheduler tasks(wheel_options{.tick = 1us});
+    for (std::size_t i = 0; i < rounds; ++i) {
+      const task_handle task = tasks.schedule_after((i % 7) * 1us, [&ran, i] { ran[i] = 1; });
+      if (i % 3 == 0) std::this_thread::yield();
+      if (i % 100 == 0) tasks.submit_after(10us, [] {}).result.get();
+      too_late[i] = task.cancel() ? 0 : 1;
+    }
+  }
+  BOOST_CHECK(ran == too_late);
+  BOOST_TEST(std::ranges::count(ran, 1) >= 50);
+}
+
+BOOST_AUTO_TEST_CASE(a_producer_never_waits_for_a_running_task) {
+  std::latch running(1);
+  std::latch released(1);
+  task_scheduler tasks;
+  const task_handle busy = tasks.schedule_at_fixed_rate(0s, 1h, [&] {
+    running.count_down();
+    released.wait();
+  });
+  running.wait();
+  BOOST_TEST(tasks.schedule_after(0s, [] {}).cancel());
+  BOOST_TEST(busy.cancel());
+  BOOST_TEST(tasks.stop().empty());
+  released.count_down();
+}
+
+BOOST_AUTO_TEST_CASE(a_task_may_destroy_its_scheduler_and_a_handle_outlive_it) {
+  const log_capture log;
+  auto tasks = std::make_unique<task_scheduler>(wheel_options{.logger = log.logger});
+  const task_handle dropped = tasks->schedule_after(1h, [] {});
+  auto last = tasks->submit_after(0s, [&] { tasks.reset(); });
+  last.result.get();
+  BOOST_TEST(dropped.is_cancelled());
+  BOOST_TEST(!dropped.cancel());
+  BOOST_TEST(!dropped.reschedule_after(1s));
+  CHECK_EACH(
+      log.lines(),
+      strings{
+          "warning tickwheel: a task_scheduler was destroyed with 1 pending task(s), now dropped"});
+}
+
+BOOST_FIXTURE_TEST_SUITE(on_virtual_time, scheduling)
+
+BOOST_AUTO_TEST_CASE(tasks_run_in_deadline_order) {
+  const task_handle task = tasks.schedule_after(3s, stamp());
+  tasks.schedule_at(start + 1s, stamp());
+  tasks.schedule_after(2s, stamp());
+  BOOST_CHECK(!task.is_expired() && task.expiry() == start + 3s && tasks.pending() == 3);
+  run();
+  CHECK_EACH(times, (numbers{1000, 2000, 3000}));
+  BOOST_CHECK(task.is_expired() && !task.cancel() && !task.is_cancelled());
+}
+
+BOOST_AUTO_TEST_CASE(periodic_tasks_outlive_failures_unless_told_not_to) {
+  const auto fail = [] { throw std::runtime_error("failure"); };
+  tasks.schedule_at_fixed_rate(1s, 1s, stamp());
+  const task_handle stubborn = tasks.schedule_at_fixed_rate(2s, 2s, fail);
+  const task_handle fragile = tasks.schedule_with_fixed_delay(1s, 1s, fail, on_failure::stop);
+  pass(4s);
+  CHECK_EACH(times, (numbers{1000, 2000, 3000, 4000}));
+  BOOST_TEST(lines().size() == 3U);
+  BOOST_CHECK(!stubborn.is_cancelled() && fragile.is_cancelled());
+  CHECK_THROWS_WITH(tasks.schedule_at_fixed_rate(1s, 0s, [] {}), std::invalid_argument,
+                    "period is 0");
+}
+
+BOOST_AUTO_TEST_CASE(a_rate_catches_up_and_a_delay_does_not) {
+  const auto slow_at_first = [&](const task_handle& self) {
+    stamp()();
+    if (times.size() % 4 == 1) wheel.advance(250ms);
+    if (times.size() % 4 == 0) BOOST_TEST(self.cancel());
+  };
+  tasks.schedule_at_fixed_rate(0s, 100ms, slow_at_first);
+  run();
+  tasks.schedule_with_fixed_delay(700ms, 100ms, slow_at_first);
+  run();
+  CHECK_EACH(times, (numbers{0, 250, 250, 300, 1000, 1350, 1450, 1550}));
+}
+
+BOOST_AUTO_TEST_CASE(a_task_can_be_rescheduled_from_outside_and_inside) {
+  const task_handle task = tasks.schedule_after(1h, [&](task_handle& self) {
+    stamp()();
+    if (times.size() < 3) BOOST_TEST(self.reschedule_after(10ms));
+  });
+  BOOST_TEST(task.reschedule_at(start + 1s));
+  run();
+  CHECK_EACH(times, (numbers{1000, 1010, 1020}));
+  BOOST_TEST(!task.reschedule_after(1s));
+}
+
+BOOST_AUTO_TEST_CASE(captures_are_released_by_cancel_and_by_running) {
+  const auto witness = std::make_shared<int>();
+  const task_handle cancelled = tasks.schedule_after(1s, [witness] {});
+  const task_handle finished = tasks.schedule_after(1s, [witness] {});
+  cancelled.cancel();
+  BOOST_TEST(witness.use_count() == 2);
+  run();
+  BOOST_TEST(witness.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_future_carries_the_result_the_exception_or_the_cancellation) {
+  auto value = tasks.submit_after(1s, [held = std::make_unique<int>(7)] { return *held; });
+  auto failure = tasks.submit_at(start, []() -> int { throw std::runtime_error("failure"); });
+  auto cancelled = tasks.submit_after(1s, [] {});
+  cancelled.handle.cancel();
+  run();
+  BOOST_TEST(value.result.get() == 7);
+  CHECK_THROWS_WITH(failure.result.get(), std::runtime_error, "failure");
+  BOOST_TEST(thrown_code([&] { cancelled.result.get(); }) == aborted);
+  BOOST_TEST(lines().empty());
+}
+
+BOOST_AUTO_TEST_CASE(cancelling_within_a_tick_keeps_the_cap_exact) {
+  scheduling capped(11);
+  std::vector<task_handle> victims;
+  capped.tasks.schedule_after(1s, [&] {
+    for (const task_handle& victim : victims) BOOST_TEST(victim.cancel());
+  });
+  for (int i = 0; i < 10; ++i) victims.push_back(capped.tasks.schedule_after(1s, capped.stamp()));
+  capped.run();
+  BOOST_TEST(capped.times.empty());
+  BOOST_TEST(capped.pending() == 0U);
+  for (int i = 0; i < 11; ++i) capped.tasks.schedule_after(1s, [] {});
+  BOOST_TEST(thrown_code([&] { capped.tasks.schedule_after(1s, [] {}); }) ==
+             error_code(error::too_many_timers));
+}
+
+BOOST_AUTO_TEST_CASE(stop_returns_what_never_ran) {
+  std::vector<task_handle> scheduled;
+  scheduled.reserve(6);
+  for (int i = 0; i < 6; ++i) scheduled.push_back(tasks.schedule_after(1s, stamp()));
+  scheduled.back().cancel();
+  scheduled.pop_back();
+  std::vector<task_handle> unrun;
+  tasks.schedule_after(999ms, [&] { unrun = tasks.stop(); });
+  advance(1s);
+  BOOST_CHECK(unrun == scheduled);
+  BOOST_TEST(std::ranges::all_of(unrun, &task_handle::is_cancelled));
+  BOOST_CHECK(times.empty() && tasks.stopped() && tasks.stop().empty());
+  BOOST_TEST(thrown_code([&] { tasks.schedule_after(1s, [] {}); }) == error_code(error::stopped));
+}
+
+BOOST_AUTO_TEST_CASE(cancel_reaches_a_task_queued_on_a_strand) {
+  task_scheduler serial(asio::make_strand(io));
+  task_handle second;
+  serial.schedule_after(1s, [&] { BOOST_TEST(second.cancel()); });
+  second = serial.schedule_after(1s, stamp());
+  run();
+  BOOST_TEST(times.empty());
+}
+
+BOOST_AUTO_TEST_SUITE_END()

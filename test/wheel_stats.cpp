@@ -1,0 +1,112 @@
+#include <tickwheel/to_prometheus.hpp>
+#include <tickwheel/wheel_stats.hpp>
+#include <tickwheel/wheel_timer.hpp>
+
+#include "support/fixture.hpp"
+#include "support/log_capture.hpp"
+
+namespace {
+
+struct observed : log_capture, virtual_context {
+  observed() : virtual_context({.max_pending = 3, .logger = logger, .late_warning = 50ms}) {}
+
+  void fire_late(nanoseconds lateness) {
+    wheel_timer timer(io, 10ms);
+    timer.async_wait(note(results));
+    advance(10ms + lateness);
+  }
+
+  codes results;
+};
+
+bool has_line(const std::string& page, const std::string& line) {
+  return page.find('\n' + line + '\n') != std::string::npos;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_CASE(counts_what_happened, observed) {
+  wheel_timer soon(io, 5s);
+  wheel_timer late(io, 1h);
+  soon.async_wait(note(results));
+  for (int i = 0; i < 4; ++i) late.async_wait(note(results));
+  BOOST_TEST(pending() == 3U);
+  late.cancel();
+  run();
+  const error_code refused = error::too_many_timers;
+  CHECK_EACH(results, (codes{refused, refused, aborted, aborted, ok}));
+  const wheel_stats stats = wheel.stats();
+  BOOST_TEST(stats.pending == 0U);
+  BOOST_TEST(stats.peak == 3U);
+  BOOST_TEST(stats.fired == 1U);
+  BOOST_TEST(stats.cancelled == 2U);
+  BOOST_TEST(stats.refused == 2U);
+  BOOST_TEST(stats.wakeups == 2U);
+  BOOST_TEST(stats.cascade_moves == 1U);
+  CHECK_EACH(lines(),
+             strings{"warning tickwheel: refused 2 wait(s): wheel_options::max_pending is 3"});
+}
+
+BOOST_FIXTURE_TEST_CASE(percentiles_bound_the_lateness, observed) {
+  BOOST_CHECK(wheel.stats().lateness.percentile(99) == 0s);
+  for (int i = 1; i <= 100; ++i) fire_late(i * 1ms);
+  const lateness_histogram lateness = wheel.stats().lateness;
+  BOOST_TEST(lateness.count() == 100U);
+  BOOST_CHECK(lateness.max() == 100ms);
+  BOOST_TEST(lateness.sum().count() == 5.05, boost::test_tools::tolerance(1e-9));
+  BOOST_TEST(lateness.count_within(32768us) == 32U);
+  for (int p = 1; p <= 100; ++p) {
+    BOOST_CHECK(lateness.percentile(p) >= p * 1ms && lateness.percentile(p) <= p * 1250us);
+  }
+  CHECK_THROWS_WITH(std::ignore = lateness.percentile(101), std::invalid_argument, "is 101");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_deadline_that_had_passed_is_not_late, observed) {
+  wheel_timer timer(io, steady_clock::time_point::min());
+  timer.async_wait(note(results));
+  run();
+  BOOST_TEST(wheel.stats().fired == 1U);
+  BOOST_CHECK(wheel.stats().lateness.max() == 0s);
+  BOOST_TEST(lines().empty());
+}
+
+BOOST_FIXTURE_TEST_CASE(lateness_warnings_are_rate_limited, observed) {
+  fire_late(50ms);
+  BOOST_TEST(lines().empty());
+  fire_late(60ms);
+  fire_late(2s);
+  BOOST_TEST(lines().size() == 1U);
+  advance(10s);
+  fire_late(70ms);
+  BOOST_TEST_REQUIRE(lines().size() == 2U);
+  BOOST_TEST(
+      lines()[1] ==
+      "warning tickwheel: 2 timer(s) ran more than 50 ms late, the worst by 2 s; is a handler "
+      "blocking?");
+}
+
+BOOST_FIXTURE_TEST_CASE(renders_prometheus_text, observed) {
+  fire_late(1ms);
+  fire_late(3ms);
+  const std::string page = to_prometheus(wheel.stats());
+  for (const char* line : {"# TYPE tickwheel_fired_total counter", "tickwheel_fired_total 2",
+                           "# TYPE tickwheel_pending gauge", "tickwheel_pending_peak 1",
+                           R"(tickwheel_lateness_seconds_bucket{le="0.000512"} 0)",
+                           R"(tickwheel_lateness_seconds_bucket{le="0.001024"} 1)",
+                           R"(tickwheel_lateness_seconds_bucket{le="+Inf"} 2)",
+                           "tickwheel_lateness_seconds_sum 0.004000"}) {
+    BOOST_TEST(has_line(page, line), line);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(labels_stay_text) {
+  const std::vector<std::pair<wheel_stats, metric_labels>> services{
+      {{}, {{"pool", "a\"} 1\n\\{}"}}}, {{}, {{"pool", "b"}}}};
+  BOOST_TEST(has_line(to_prometheus(services), R"(tickwheel_pending{pool="a\"} 1\n\\{}"} 0)"
+                                               "\n"
+                                               R"(tickwheel_pending{pool="b"} 0)"));
+  for (const char* name : {"", "1a", "a b", "le", "__a"}) {
+    CHECK_THROWS_WITH(to_prometheus({}, {{name, "x"}}), std::invalid_argument, "label name");
+  }
+  CHECK_THROWS_WITH(to_prometheus({}, {{"a", "1"}, {"a", "2"}}), std::invalid_argument, "once");
+}

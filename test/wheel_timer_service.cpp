@@ -1,0 +1,302 @@
+#include <tickwheel/wheel_timer.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include "support/fixture.hpp"
+#include "support/tracking.hpp"
+
+#include <latch>
+
+namespace {
+
+void make_with(const wheel_options& options) {
+  asio::io_context io;
+  asio::make_service<wheel_timer_service>(io, options);
+}
+
+awaitable<void> sleep_owning(std::shared_ptr<int> resumed) {
+  wheel_timer timer(co_await asio::this_coro::executor, 1h);
+  co_await timer.async_wait(asio::as_tuple(use_awaitable));
+  ++*resumed;
+}
+
+/// Blocks a strand, and checks that a timer elsewhere still fires.
+void expect_tick_is_free_of(asio::io_context& io, const asio::any_io_executor& strand) {
+  wheel_timer first(strand, 1ms);
+  std::promise<void> other_fired;
+  bool in_time = false;
+  std::optional<wheel_timer> other;
+  first.async_wait([&](error_code) {
+    other.emplace(io, 1ms).async_wait([&](error_code) { other_fired.set_value(); });
+    in_time = other_fired.get_future().wait_for(20s) == std::future_status::ready;
+  });
+  run_on_threads(io, 2);
+  BOOST_TEST(in_time);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(bad_options_name_field_value_and_range) {
+  using std::invalid_argument;
+  CHECK_THROWS_WITH(make_with({.tick = 0s}), invalid_argument,
+                    "wheel_options::tick is 0 ns; it must be from 1 us to 24 h");
+  CHECK_THROWS_WITH(make_with({.slots = 1}), invalid_argument, "slots is 1; it must be from 2 to");
+  CHECK_THROWS_WITH(make_with({.slots = 65537}), invalid_argument, "slots is 65537");
+  CHECK_THROWS_WITH(make_with({.late_warning = -1s}), invalid_argument, "late_warning is -1 s");
+}
+
+BOOST_FIXTURE_TEST_CASE(only_virtual_time_advances_and_only_forward, virtual_context) {
+  CHECK_THROWS_WITH(wheel.advance(-1s), std::invalid_argument, "negative");
+  asio::io_context real;
+  CHECK_THROWS_WITH(run_virtual(real), std::logic_error, "virtual_time");
+  CHECK_THROWS_WITH(asio::use_service<wheel_timer_service>(real).advance(1s), std::logic_error,
+                    "virtual_time");
+}
+
+BOOST_AUTO_TEST_CASE(errors_match_their_conditions) {
+  BOOST_CHECK(error_code(error::timeout) == boost::system::errc::timed_out);
+  BOOST_CHECK(std::error_code(error_code(error::idle)) == std::errc::timed_out);
+  BOOST_CHECK(error_code(error::stopped) != boost::system::errc::timed_out);
+  BOOST_TEST(error_code(error::too_many_timers).message().ends_with("wheel_options::max_pending"));
+}
+
+BOOST_FIXTURE_TEST_CASE(run_virtual_honours_stop_and_resumes, virtual_context) {
+  numbers times;
+  wheel_timer first(io, 1s);
+  wheel_timer second(io, 2s);
+  first.async_wait([&](error_code) { io.stop(); });
+  second.async_wait(note_time(times));
+  run();
+  BOOST_TEST(elapsed_ms() == 1000);
+  run();
+  CHECK_EACH(times, numbers{2000});
+}
+
+BOOST_FIXTURE_TEST_CASE(an_hour_takes_one_wakeup_per_level, virtual_context) {
+  numbers times;
+  wheel_timer timer(io, 1h);
+  timer.async_wait(note_time(times));
+  run();
+  CHECK_EACH(times, numbers{3'600'000});
+  BOOST_TEST(wheel.stats().wakeups == 3U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_long_sleep_adds_no_wakeups, virtual_context) {
+  advance(100h);
+  wheel_timer timer(io, 5ms);
+  timer.async_wait(asio::detached);
+  run();
+  BOOST_TEST(wheel.stats().wakeups == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(cancelling_the_only_wait_ends_run) {
+  asio::io_context io;
+  codes results;
+  wheel_timer timer(io, 1h);
+  timer.async_wait(note(results));
+  io.poll();
+  timer.cancel();
+  io.run();
+  io.restart();
+  timer.expires_after(1ms);
+  timer.async_wait(note(results));
+  io.run();
+  CHECK_EACH(results, (codes{aborted, ok}));
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_for_ever_keeps_run_alive_without_waking) {
+  asio::io_context io;
+  codes results;
+  wheel_timer timer(io, nanoseconds::max());
+  timer.async_wait(note(results));
+  BOOST_TEST(io.run_for(10ms) == 0U);
+  BOOST_TEST(!io.stopped());
+  BOOST_TEST(timer.cancel() == 1U);
+  io.run();
+  CHECK_EACH(results, codes{aborted});
+}
+
+BOOST_AUTO_TEST_CASE(later_deadlines_leave_the_system_timer_alone) {
+  asio::io_context io;
+  auto& wheel = asio::make_service<wheel_timer_service>(io);
+  std::vector<wheel_timer> timers;
+  timers.reserve(100'000);
+  for (int i = 0; i < 100'000; ++i) timers.emplace_back(io, 1h).async_wait(asio::detached);
+  io.poll();
+  const auto rearms = wheel.stats().rearms;
+  for (wheel_timer& timer : timers) timer.reschedule_after(2h);
+  BOOST_TEST(io.poll() == 0U);
+  BOOST_TEST(wheel.stats().rearms == rearms);
+
+  wheel_timer& chosen = timers[777];
+  chosen.async_wait([&](error_code) { io.stop(); });
+  chosen.reschedule_after(20ms);
+  io.run();
+  BOOST_CHECK(steady_clock::now() >= chosen.expiry());
+  BOOST_TEST(wheel.stats().fired == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_past_deadline_does_not_wait_for_a_tick) {
+  asio::io_context io;
+  asio::make_service<wheel_timer_service>(io, wheel_options{.tick = 1h});
+  codes results;
+  wheel_timer timer(io, 1ms);
+  timer.wait();
+  timer.async_wait(note(results));
+  io.poll();
+  CHECK_EACH(results, codes{ok});
+}
+
+BOOST_AUTO_TEST_CASE(real_timers_are_never_early) {
+  for (const bool single_threaded : {false, true}) {
+    asio::io_context io;
+    asio::make_service<wheel_timer_service>(
+        io, wheel_options{.tick = 3ms, .slots = 2, .single_threaded = single_threaded});
+    std::vector<wheel_timer> timers;
+    timers.reserve(300);
+    int punctual = 0;
+    for (int i = 0; i < 300; ++i) {
+      wheel_timer& timer = timers.emplace_back(io, i * 137us);
+      timer.async_wait(
+          [&](error_code ec) { punctual += !ec && steady_clock::now() >= timer.expiry() ? 1 : 0; });
+    }
+    io.run();
+    BOOST_TEST(punctual == 300);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(shutdown_frees_suspended_coroutines_without_resuming) {
+  const auto resumed = std::make_shared<int>(0);
+  {
+    asio::io_context io;
+    for (int i = 0; i < 500; ++i) {
+      asio::co_spawn(io, sleep_owning(resumed), asio::detached);
+      asio::co_spawn(asio::make_strand(io), sleep_owning(resumed), asio::detached);
+    }
+    io.poll();
+    BOOST_TEST(resumed.use_count() == 1001);
+  }
+  BOOST_TEST(resumed.use_count() == 1);
+  BOOST_TEST(*resumed == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_dying_handler_may_use_timers) {
+  int invoked = 0;
+  const auto witness = std::make_shared<int>();
+  {
+    asio::io_context io;
+    const auto other = std::make_shared<wheel_timer>(io, 1h);
+    other->async_wait([&invoked, other, witness](error_code) { ++invoked; });
+    const std::shared_ptr<void> on_destruction(nullptr, [&, other](void*) {
+      other->reschedule_after(1s);
+      other->async_wait([&invoked, witness](error_code) { ++invoked; });
+      wheel_timer(io, 1s).async_wait([&invoked, witness](error_code) { ++invoked; });
+    });
+    const auto timer = std::make_shared<wheel_timer>(io, 1s);
+    timer->async_wait([timer, on_destruction](error_code) {});
+  }
+  BOOST_TEST(invoked == 0);
+  BOOST_TEST(witness.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_timer_may_be_destroyed_after_its_context) {
+  std::optional<wheel_timer> timer;
+  const auto witness = std::make_shared<int>();
+  {
+    asio::io_context io;
+    timer.emplace(io, 1h).async_wait([witness](error_code) {});
+  }
+  BOOST_TEST(witness.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_own_context) {
+  asio::io_context a;
+  asio::io_context b;
+  wheel_timer timer(a, 5ms);
+  bool on_b = false;
+  timer.async_wait(asio::bind_executor(
+      b, [&](error_code ec) { on_b = !ec && b.get_executor().running_in_this_thread(); }));
+  b.poll();
+  BOOST_TEST(!b.stopped());
+  a.run();
+  BOOST_TEST(!on_b);
+  b.run();
+  BOOST_TEST(on_b);
+}
+
+BOOST_AUTO_TEST_CASE(either_context_may_end_while_a_handler_is_on_its_way) {
+  codes results;
+  std::optional<asio::io_context> a(std::in_place);
+  std::optional<asio::io_context> b(std::in_place);
+  {
+    wheel_timer timer(asio::make_strand(*a));
+    timer.async_wait(asio::bind_executor(*b, note(results)));
+    a->run();
+  }
+  a.reset();
+  b->run();
+  CHECK_EACH(results, codes{aborted});
+
+  wheel_timer timer(a.emplace());
+  timer.async_wait(asio::bind_executor(*b, note(results)));
+  a->run();
+  b.reset();
+  BOOST_TEST(timer.cancel() == 0U);
+  BOOST_TEST(results.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(works_on_a_thread_pool) {
+  asio::thread_pool pool(3);
+  std::atomic<int> fired = 0;
+  std::vector<wheel_timer> timers;
+  timers.reserve(600);
+  const auto count = [&](error_code ec) { fired += ec ? 0 : 1; };
+  for (int i = 0; i < 300; ++i) {
+    timers.emplace_back(asio::make_strand(pool), (i % 5) * 1ms).async_wait(count);
+    timers.emplace_back(pool, (i % 5) * 1ms).async_wait(count);
+  }
+  pool.join();
+  BOOST_TEST(fired == 600);
+}
+
+BOOST_AUTO_TEST_CASE(the_tick_does_not_inherit_the_first_timers_strand) {
+  asio::io_context plain;
+  expect_tick_is_free_of(plain, asio::make_strand(plain));
+  asio::io_context nested;
+  expect_tick_is_free_of(nested,
+                         asio::make_strand(asio::any_io_executor(asio::make_strand(nested))));
+}
+
+BOOST_AUTO_TEST_CASE(the_tick_does_not_inherit_the_first_timers_work) {
+  asio::io_context io;
+  codes results;
+  wheel_timer(asio::require(io.get_executor(), asio::execution::outstanding_work.tracked), 1h)
+      .async_wait(note(results));
+  io.run();
+  CHECK_EACH(results, codes{aborted});
+}
+
+BOOST_AUTO_TEST_CASE(an_unknown_executor_can_drive_the_wheel) {
+  tracking_executor::record record;
+  asio::io_context io;
+  wheel_timer timer(tracking_executor(io, record), 2ms);
+  int depth = 0;
+  timer.async_wait([&](error_code) { depth = record.depth; });
+  io.run();
+  BOOST_TEST(depth == 1);
+  BOOST_TEST(record.work == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_handler_holds_back_nothing_in_its_batch) {
+  asio::io_context io;
+  std::latch all_running(3);
+  std::atomic<int> released = 0;
+  wheel_timer timer(io, 2ms);
+  for (int i = 0; i < 3; ++i) {
+    timer.async_wait([&](error_code) {
+      all_running.arrive_and_wait();
+      ++released;
+    });
+  }
+  run_on_threads(io, 3);
+  BOOST_TEST(released == 3);
+}
