@@ -1,0 +1,104 @@
+"""Tables and plots that set many peers or settings side by side."""
+
+from markdown import number, table
+from svg import bar_chart
+from targets import MILLION, SIZES
+
+PEERS = {
+    "wheel_timer": "wheel_timer",
+    "steady_timer": "steady_timer",
+    "libuv": "libuv",
+    "libev": "libev",
+    "libevent": "libevent",
+    "netty": "Netty",
+    "jdk_executor": "ScheduledThreadPoolExecutor",
+}
+PHASES = {
+    "arm": ("Arm", "CPU ns per operation"),
+    "rearm": ("Re-arm", "CPU ns per operation"),
+    "rearm_poll_each": ("Re-arm, polling after each", "CPU ns per operation"),
+    "cancel": ("Cancel", "CPU ns per operation"),
+    "expire": ("Expiry in a burst", "CPU ns per timer"),
+    "bytes": ("Memory", "Bytes per timer"),
+}
+METHODS = {
+    "bare": "no timeout",
+    "race": "read or steady_timer",
+    "tcp_stream": "beast::tcp_stream",
+    "cancel_after": "asio::cancel_after",
+    "timeout": "timeout",
+    "timed_stream": "timed_stream",
+    "idle_reaper": "idle_reaper",
+}
+STREAMS = {"tcp": "loopback TCP", "memory": "an in-memory stream"}
+OURS = {"wheel_timer", "timeout", "timed_stream", "idle_reaper", "touch", "reschedule_after"}
+
+
+def peer_table(get, figure):
+    def cell(peer, size):
+        value, ours = (get("timers", who, size, figure) for who in (peer, "wheel_timer"))
+        if peer == "wheel_timer" or not value or not ours:
+            return value
+        text = f"{number(value)} ({value / ours:.2f}x)"
+        return f"**{text}**" if value < ours else text
+
+    title, unit = PHASES[figure]
+    # The JVM's timers have no loop to poll.
+    peers = list(PEERS)[:-2] if figure == "rearm_poll_each" else PEERS
+    return table(title, f"{unit}, and the ratio to ours. Bold: the peer wins.",
+                 ["Timers", *(PEERS[peer] for peer in peers)],
+                 [[f"{size:,}", *(cell(peer, size) for peer in peers)] for size in SIZES])
+
+
+def echo_table(get, stream):
+    connections = get("echo", stream, 8_000, "connections")
+    if connections is None:
+        return ""
+    rows = []
+    for method, label in METHODS.items():
+        figures = [get("echo", stream, 8_000, method + end) for end in ("", "_overhead", "_spread")]
+        rows.append([label, *figures])
+    return table(f"Echo over {STREAMS[stream]}",
+                 f"Server CPU ns per request, {connections:,.0f} connections. The spread is the "
+                 "overhead's interquartile range over the rounds.",
+                 ["Method", "Total", "Overhead", "Spread"], rows)
+
+
+def sections(get):
+    yield from (peer_table(get, figure) for figure in PHASES)
+    yield table("Slots per level", "1,000,000 timers, CPU ns. Expiry includes cascading.",
+                ["Slots", "Re-arm", "Expiry", "Moves per timer", "Bytes when empty"],
+                [[f"{slots:,}", *(get("slots", slots, MILLION, figure)
+                                  for figure in ("rearm", "expire", "moves", "empty_bytes"))]
+                 for slots in (64, 256, 512, 1024, 4096)])
+    yield from (echo_table(get, stream) for stream in STREAMS)
+    yield table("Idle reaper", "Per simulated connection; times are CPU ns.",
+                ["Connections", "Bytes", "Watch", "Touch", "Reap"],
+                [["1,000,000", *(get("reaper", "idle_reaper", MILLION, figure)
+                                 for figure in ("bytes", "watch", "touch", "reap"))]])
+
+
+def plots(get):
+    """Yields each plot's name, and its SVG or None."""
+    for figure, (title, unit) in PHASES.items():
+        yield figure, bar_chart(title, unit, OURS, {
+            f"{size:,} timers": {
+                label: get("timers", peer, size, figure) for peer, label in PEERS.items()
+            } for size in SIZES
+        })
+    yield "move", bar_chart("Moving a deadline", "CPU ns per operation", OURS, {
+        f"{size:,} timers": {
+            "steady_timer": get("timers", "steady_timer", size, "rearm"),
+            "ev_timer_again": get("timers", "libev", size, "rearm"),
+            "wheel_timer": get("timers", "wheel_timer", size, "rearm"),
+            "reschedule_after": get("reschedule", "wheel_timer", size, "after"),
+            "touch": get("touch", "idle_timer", size, "touch"),
+            "bare store": get("touch", "bare_store", size, "touch"),
+        } for size in SIZES[:3]
+    })
+    yield "echo", bar_chart("The cost of a timeout", "Added server CPU ns per request", OURS, {
+        f"Echo over {title}": {
+            label: get("echo", stream, 8_000, f"{method}_overhead")
+            for method, label in METHODS.items() if method != "bare"
+        } for stream, title in STREAMS.items()
+    })
