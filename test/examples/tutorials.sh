@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The examples that take no options and end by themselves.
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/support.sh"
+
+exits 0 callback_wait
+equal "$output" "100 ms have passed
+the one-hour wait was cancelled"
+
+start=$(now_ms)
+exits 0 coroutine_wait
+not_before "$start" 400
+equal "$output" "waited 50 ms on a timer
+slept 50 ms without one
+the one-hour lease was cut short
+100 ms without a touch
+tick 1
+tick 2
+tick 3"
+
+exits 0 scheduler_tour
+matches "$output" "^ran once
+the answer is 42
+the alarm was cancelled in time
+periodic run 1
+periodic run 2
+periodic run 3
+.*warning.* threw: the disk is full
+still running
+stopped with 1 task never run$"
+
+exits 0 expiring_sessions
+equal "$output" "brian logged out
+grace's session expired
+ada's session expired
+ada must log in again"
+
+exits 0 retries_in_virtual_time
+equal "$output" "seconds in five delays: 17
+successes: 1
+attempts: 36
+virtual seconds: 86895"
