@@ -21,19 +21,20 @@ script draw(unsigned seed, std::size_t count, delays range, Pick pick) {
 
 }  // namespace
 
-script in_order(std::size_t timers, std::size_t count, delays range) {
-  return draw(1, count, range, [&](std::size_t i, auto& /*random*/) { return i % timers; });
+script in_order(std::size_t population, std::size_t length, delays range) {
+  return draw(1, length, range, [&](std::size_t i, auto& /*random*/) { return i % population; });
 }
 
-script at_random(std::size_t timers, std::size_t count, delays range) {
-  return draw(2, count, range, [&](std::size_t /*i*/, auto& random) { return random() % timers; });
+script at_random(std::size_t population, std::size_t length, delays range) {
+  return draw(2, length, range,
+              [&](std::size_t /*i*/, auto& random) { return random() % population; });
 }
 
-script shuffled(std::size_t timers, std::size_t count, delays range) {
-  std::vector<std::uint32_t> order(timers);
+script shuffled(std::size_t population, std::size_t length, delays range) {
+  std::vector<std::uint32_t> order(population);
   std::iota(order.begin(), order.end(), 0U);
-  return draw(3, count, range, [&](std::size_t i, auto& random) {
-    std::swap(order[i], order[i + (random() % (timers - i))]);
+  return draw(3, length, range, [&](std::size_t i, auto& random) {
+    std::swap(order[i], order[i + (random() % (population - i))]);
     return order[i];
   });
 }

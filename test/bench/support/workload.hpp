@@ -24,13 +24,13 @@ struct delays {
   microseconds most = 90s;
 };
 
-/// `count` steps that visit the timers in order, over and over.
-script in_order(std::size_t timers, std::size_t count, delays range = {});
+/// `length` steps that visit the timers in order, over and over.
+script in_order(std::size_t population, std::size_t length, delays range = {});
 
-/// `count` steps on timers picked at random.
-script at_random(std::size_t timers, std::size_t count, delays range = {});
+/// `length` steps on timers picked at random.
+script at_random(std::size_t population, std::size_t length, delays range = {});
 
-/// `count` steps on different timers, in random order.
-script shuffled(std::size_t timers, std::size_t count, delays range = {});
+/// `length` steps on different timers, in random order.
+script shuffled(std::size_t population, std::size_t length, delays range = {});
 
 }  // namespace bench
