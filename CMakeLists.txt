@@ -16,6 +16,7 @@ endif()
 add_library(tickwheel
   src/backoff.cpp
   src/block_pool.cpp
+  src/delay_gate.cpp
   src/delay_order.cpp
   src/engine.cpp
   src/engine_delivery.cpp

@@ -30,8 +30,7 @@ engine::engine(const wheel_options& options, event_loop& loop)
       options_(options),
       clock_(options.tick, options.virtual_time) {}
 
-engine::reference engine::share() noexcept {
-  const held_lock held = lock();
+engine::reference engine::share(const held_lock& /*held*/) noexcept {
   ++references_;
   return reference(this);
 }

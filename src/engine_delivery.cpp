@@ -103,20 +103,33 @@ bool engine::deliver_due(held_lock& held, timer_entry& entry) {
     ring(held, static_cast<alarm&>(entry));
     return true;
   }
-  const auto still_here = [&entry](wait_op* op) -> wait_op* {
-    while (op->in_flight) {
-      op = op->next;
-      if (op == entry.waits) return nullptr;
-    }
+  wait_op* const op = next_to_deliver(entry);
+  if (op == nullptr || (op->direct && !try_fire(held, *op))) return true;
+  return deliver(held, *op);
+}
+
+// Picks the oldest wait of a due entry that has not been handed off. With its last, the entry
+// leaves the due list.
+wait_op* engine::next_to_deliver(timer_entry& entry) noexcept {
+  const auto after = [&entry](const wait_op* op) {
+    return op->next == entry.waits ? nullptr : op->next;
+  };
+  const auto still_here = [&after](wait_op* op) {
+    while (op != nullptr && op->in_flight) op = after(op);
     return op;
   };
-  wait_op* const op =
-      still_here(resume_at_ != nullptr && resume_at_->owner == &entry ? resume_at_ : entry.waits);
-  resume_at_ = op == nullptr || op->next == entry.waits ? nullptr : still_here(op->next);
+  const bool resuming = resume_at_ != nullptr && resume_at_->owner == &entry;
+  wait_op* const op = still_here(resuming ? resume_at_ : entry.waits);
+  if (op != nullptr && op->latecomer) {
+    // To the back of the line, or handlers that keep waiting again would starve everything else.
+    for (wait_op* each = op; each != nullptr; each = after(each)) each->latecomer = false;
+    unfile(entry);
+    make_due(entry);
+    return nullptr;
+  }
+  resume_at_ = op == nullptr ? nullptr : still_here(after(op));
   if (resume_at_ == nullptr) unfile(entry);
-  if (op == nullptr) return true;
-  if (op->direct) fire(held, *op);
-  return deliver(held, *op);
+  return op;
 }
 
 bool engine::deliver(held_lock& held, wait_op& op) {
@@ -131,7 +144,7 @@ bool engine::deliver(held_lock& held, wait_op& op) {
   ++references_;
   if (op.owner != nullptr) {
     op.in_flight = op.owner->crowded = true;
-    // A touch can send an idle timer's wait back here, so this context has to stay up for it.
+    // A touch or a gate can send a wait back here, and this context has to stay up for that.
     if (op.owner->kind == timer_entry::kinds::fixed) ++pending_elsewhere_;
   }
   held.unlock();
@@ -173,9 +186,24 @@ void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
   }
 }
 
-void engine::fire(const held_lock& held, wait_op& op) noexcept {
-  count_fired(held, *op.owner, op.owner->expiry);
-  detach(op);
+// Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.
+bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
+  timer_entry& entry = *op.owner;
+  const time_point due = entry.expiry;
+  if (due <= seen_now_ && (entry.kind != timer_entry::kinds::gate ||
+                           static_cast<gate_entry&>(entry).admit(seen_now_))) [[likely]] {
+    count_fired(held, entry, due);
+    detach(op);
+    return true;
+  }
+  wait_again(entry);
+  return false;
+}
+
+void engine::wait_again(timer_entry& entry) noexcept {
+  keep_running();
+  resume_at_ = nullptr;
+  file(entry);
 }
 
 void engine::land(wait_op& op) noexcept {
@@ -187,21 +215,19 @@ void engine::arrive(wait_op& op) {
   const reference hold(this);
   held_lock held = lock();
   if (op.owner != nullptr) {
-    timer_entry& entry = *op.owner;
     land(op);
-    refresh(entry);
-    if (entry.expiry <= read_clock()) {
-      fire(held, op);
-      settle_soon();
-    } else if (closed_) {
+    refresh(*op.owner);
+    read_clock();
+    if (closed_) {
+      // Only a plain wait that is due can still be delivered.
+      if (op.owner->kind != timer_entry::kinds::fixed || op.owner->expiry > seen_now_) {
+        op.result = outcome::abandoned;
+      }
       detach(op);
-      op.result = outcome::abandoned;
-    } else {
-      keep_running();
-      resume_at_ = nullptr;
-      file(entry);
+    } else if (!try_fire(held, op)) {
       return;
     }
+    settle_soon();
   }
   const outcome how = op.result;
   const completion scope(*this, held, op);
@@ -213,11 +239,9 @@ void engine::lost(wait_op& op, bool retry) noexcept {
   held_lock held = lock();
   if (op.owner != nullptr) land(op);
   if (retry && !closed_) {
-    keep_running();
-    resume_at_ = nullptr;
     flush_staged();
     if (op.owner != nullptr) {
-      file(*op.owner);
+      wait_again(*op.owner);
     } else {
       enqueue(op, op.result);
     }

@@ -19,7 +19,7 @@ constexpr std::size_t tick_budget = 256;
 time_point engine::read_clock() noexcept { return seen_now_ = clock_.now(); }
 
 void engine::refresh(timer_entry& entry) noexcept {
-  if (entry.kind == timer_entry::kinds::fixed) return;
+  if (entry.kind < timer_entry::kinds::elastic) return;
   const time_point deadline = static_cast<elastic_entry&>(entry).deadline();
   if (deadline > entry.expiry) entry.overdue = false;
   entry.expiry = deadline;

@@ -27,7 +27,7 @@ bool engine::admit(bool capped) noexcept {
   return true;
 }
 
-void engine::start(held_lock& held, timer_entry& entry, wait_op& op, bool first_in_line) noexcept {
+void engine::start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   if (closed_) [[unlikely]] {
     cut_link(op);
     deliver(held, op);
@@ -45,10 +45,7 @@ void engine::start(held_lock& held, timer_entry& entry, wait_op& op, bool first_
     op.prev = first->prev;
     op.prev->next = first->prev = &op;
     entry.crowded = true;
-    if (first_in_line) {
-      entry.waits = &op;
-      resume_at_ = nullptr;
-    }
+    op.latecomer = entry.place == timer_entry::places::due;
   } else {
     entry.waits = op.next = op.prev = &op;
     entry.engaged.store(true, std::memory_order_relaxed);
@@ -71,11 +68,15 @@ std::size_t engine::reset(timer_entry& entry, time_point expiry) noexcept {
   return abort_waits(entry, all_waits);
 }
 
-void engine::reschedule(timer_entry& entry, time_point expiry) noexcept {
-  const held_lock held = lock();
+void engine::reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry) noexcept {
   entry.expiry = expiry;
-  // An entry that is filed nowhere has only waits in flight, and those check on arrival.
-  if (entry.waits != nullptr && entry.place != timer_entry::places::nowhere) file(entry);
+  if (entry.waits == nullptr) return;
+  if (entry.place != timer_entry::places::nowhere) {
+    file(entry);
+  } else {
+    // Its waits are all in flight, and look at the deadline when they arrive.
+    entry.overdue = expiry <= read_clock();
+  }
 }
 
 void engine::retire(timer_entry& entry) noexcept {

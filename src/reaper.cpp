@@ -95,11 +95,13 @@ void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
 void reaper::remove(watched& watch) noexcept { end(core_->lock(), watch, outcome::aborted); }
 
 void reaper::remove_all() noexcept {
-  for (bool more = true; more;) {
-    const held_lock held = core_->lock();
-    auto& roster = current_.empty() ? outdated_ : current_;
-    more = !roster.empty();
-    if (more) end(held, roster.front(), outcome::aborted);
+  while (true) {
+    held_lock held = core_->lock();
+    if (size_ == 0) return;
+    const boost::intrusive_ptr<watched> watch(&(current_.empty() ? outdated_ : current_).front());
+    end(held, *watch, outcome::aborted);
+    held.unlock();
+    watch->release_work();
   }
 }
 

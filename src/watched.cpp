@@ -103,15 +103,21 @@ void watched::arrive() {
   if (due > now || event.closing) may_close_ = false;
   if (due > now) return;
   owner.core_->count_fired(held, *this, evicted_ ? now : due);
-  if (event.reason == idle_reason::lifetime || event.reason == idle_reason::evicted) {
+  const bool last = event.reason == idle_reason::lifetime || event.reason == idle_reason::evicted;
+  if (last) {
     owner.end(held, *this, outcome::fired);
   } else {
     record(event.reason, now);
   }
   held.unlock();
+  if (last) release_work();
   notify(event);
 }
 
-void watched::abandon(held_lock& held) noexcept { owner_->end(held, *this, outcome::aborted); }
+void watched::abandon(held_lock& held) noexcept {
+  owner_->end(held, *this, outcome::aborted);
+  held.unlock();
+  release_work();
+}
 
 }  // namespace tickwheel::detail

@@ -46,6 +46,19 @@ BOOST_AUTO_TEST_CASE(a_pop_cancelled_as_its_value_comes_due_loses_nothing) {
   BOOST_CHECK(queue.try_pop() == "a");
 }
 
+BOOST_AUTO_TEST_CASE(a_pop_on_another_context_stays_one_pending_wait) {
+  asio::io_context other;
+  queue.push_after(300ms, "a");
+  queue.async_pop(asio::bind_executor(other, consumer()));
+  while (log.empty()) {
+    advance(1ms);
+    BOOST_TEST_REQUIRE(!io.stopped());
+    other.poll();
+  }
+  CHECK_EACH(log, strings{"300 a"});
+  BOOST_TEST(wheel.stats().fired == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(consumers_are_served_in_turn) {
   for (const char* name : {"x", "y", "z"}) queue.async_pop(consumer(name));
   queue.push_after(1h, "3");

@@ -178,6 +178,19 @@ BOOST_AUTO_TEST_CASE(a_callback_runs_on_its_executor_and_not_after_a_drop_or_tou
   watches.clear();
 }
 
+BOOST_AUTO_TEST_CASE(a_watch_keeps_its_own_context_running_until_it_ends) {
+  reaper->set_limits({.max_lifetime = 1s});
+  asio::io_context other;
+  const idle_watch watch =
+      reaper->watch(other.get_executor(), [&](idle_event) { log.emplace_back("called"); });
+  other.poll();
+  BOOST_TEST(!other.stopped());
+  run();
+  other.run();
+  CHECK_EACH(log, strings{"called"});
+  BOOST_TEST(!asio::has_service<wheel_timer_service>(other));
+}
+
 BOOST_AUTO_TEST_CASE(after_a_stall_waiting_reads_are_seen_first) {
   reaper->set_limits({.reader_idle = 1s});
   clients crowd(*reaper, 450);

@@ -98,8 +98,23 @@ BOOST_AUTO_TEST_CASE(a_producer_never_waits_for_a_running_task) {
   released.count_down();
 }
 
+BOOST_AUTO_TEST_CASE(a_task_may_use_its_scheduler_while_the_destructor_waits) {
+  error_code refusal;
+  std::latch running(1);
+  {
+    task_scheduler tasks;
+    tasks.schedule_after(0s, [&] {
+      running.count_down();
+      while (!refusal) refusal = thrown_code([&] { tasks.schedule_after(1h, [] {}).cancel(); });
+    });
+    running.wait();
+  }
+  BOOST_TEST(refusal == error_code(error::stopped));
+}
+
 BOOST_AUTO_TEST_CASE(a_task_may_destroy_its_scheduler_and_a_handle_outlive_it) {
-  const log_capture log;
+  // The thread, and its hold on the logger, outlive this test.
+  static const log_capture log;
   auto tasks = std::make_unique<task_scheduler>(wheel_options{.logger = log.logger});
   const task_handle dropped = tasks->schedule_after(1h, [] {});
   auto last = tasks->submit_after(0s, [&] { tasks.reset(); });

@@ -52,11 +52,13 @@ BOOST_AUTO_TEST_CASE(a_timeout_with_a_future_is_emitted_on_the_sockets_strand) {
   BOOST_TEST(on_strand);
   auto sockets = socket_pair(strand);
   std::array<char, 8> data{};
+  // Kept to the end: the sanitizer cannot see the count that guards an exception's memory.
+  std::vector<std::shared_future<std::size_t>> reads;
   for (int i = 0; i < 300; ++i) {
-    auto read = asio::async_read(sockets.first, asio::buffer(data),
-                                 timeout((1 + (i % 50)) * 1us, asio::use_future));
+    reads.emplace_back(asio::async_read(sockets.first, asio::buffer(data),
+                                        timeout((1 + (i % 50)) * 1us, asio::use_future)));
     if (i % 2 == 0) sockets.second.send(asio::buffer("x", 1));
-    const error_code ec = thrown_code([&] { read.get(); });
+    const error_code ec = thrown_code([&] { reads.back().get(); });
     BOOST_TEST_REQUIRE((ec == ok || ec == error::timeout));
   }
   join();

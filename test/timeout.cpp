@@ -217,6 +217,19 @@ BOOST_AUTO_TEST_CASE(the_handlers_allocator_and_executor_are_used) {
   BOOST_TEST(record.work == 0);
 }
 
+BOOST_AUTO_TEST_CASE(an_operation_may_outlive_the_context_of_its_limit) {
+  {
+    virtual_context other;
+    socket.async_read_some(buffer, timeout(other.ex, 1s, note(results)));
+    other.run();
+    poll();
+    socket.async_read_some(buffer, timeout(other.ex, std::chrono::hours::max(), note(results)));
+  }
+  socket.cancel();
+  poll();
+  CHECK_EACH(results, (codes{timed_out, aborted}));
+}
+
 BOOST_AUTO_TEST_CASE(shutdown_destroys_the_handler) {
   const auto witness = std::make_shared<int>();
   asio::cancellation_signal signal;

@@ -192,6 +192,28 @@ BOOST_FIXTURE_TEST_CASE(endless_cancellation_does_not_starve_expiry, timers) {
   BOOST_TEST(rounds < 10);
 }
 
+BOOST_FIXTURE_TEST_CASE(waiting_again_on_an_expired_timer_starves_nothing, timers) {
+  wheel_timer& expired = add(0s);
+  int rounds = 0;
+  const std::function<void(error_code)> again = [&](error_code) {
+    if (results.size() < 2 && ++rounds < 1000) expired.async_wait(again);
+  };
+  again(ok);
+  again(ok);
+  add(1ms).async_wait(note(results));
+  add(1h).async_wait(note(results));
+  all.pop_back();
+  advance(1ms);
+  BOOST_TEST(rounds < 20);
+}
+
+BOOST_FIXTURE_TEST_CASE(rescheduling_a_queued_wait_into_the_past_is_not_lateness, in_flight) {
+  timer->reschedule_at(time_point::min());
+  finish();
+  CHECK_EACH(results, codes{ok});
+  BOOST_CHECK(wheel.stats().lateness.max() == 0s);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_zero_delay_loop_leaves_room_for_io, timers) {
   auto sockets = socket_pair(ex);
   std::array<char, 1> byte{};

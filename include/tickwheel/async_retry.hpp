@@ -17,6 +17,7 @@ namespace tickwheel {
 /// success, else the last real failure, or `operation_aborted`, or `error::too_many_timers`.
 /// Executor: the handler's, else `ex`. The policy's functions run there.
 /// Cancellation: every type is passed to the running attempt, and no further attempt starts.
+/// Threads: on several threads, time limits and cancellation need a strand.
 /// Lifetime: `attempt` is kept, at one address, until completion.
 template <class Attempt, class Token = detail::default_token>
   requires std::invocable<Attempt&>

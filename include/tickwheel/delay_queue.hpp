@@ -3,6 +3,7 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/delay_state.hpp>
+#include <tickwheel/detail/intercept.hpp>
 
 #include <boost/system/system_error.hpp>
 
@@ -108,7 +109,7 @@ class delay_queue {
   /// Removes every value, due or not, in deadline order.
   std::vector<T> take_all() { return state_->take_all(); }
 
-  [[nodiscard]] std::size_t size() const noexcept { return state_->size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return state_->gate.entry.size(); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// Refuses further pushes, and fails pending and later `async_pop`s with `error::stopped`. The

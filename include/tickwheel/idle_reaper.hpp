@@ -53,7 +53,9 @@ class idle_reaper {
   /// Throws `system_error` with `error::too_many_timers` at the pending cap.
   template <std::invocable<idle_event> Callback>
   [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback) {
-    idle_watch handle(new watched<Callback>(*reaper_, ex, std::move(callback)));
+    const bool here = &detail::context_of(ex) == &detail::context_of(get_executor());
+    idle_watch handle = here ? make<detail::executor_ref<executor_type>>(ex, callback)
+                             : make<elsewhere>(ex, callback);
     reaper_->add(*handle.watch_);
     return handle;
   }
@@ -72,7 +74,19 @@ class idle_reaper {
   [[nodiscard]] std::size_t size() const noexcept { return reaper_->size(); }
 
  private:
-  template <class Callback>
+  /// An executor of another context, which the wheel's own work does not keep running.
+  struct elsewhere {
+    explicit elsewhere(executor_type ex)
+        : executor(std::move(ex)),
+          work(boost::asio::prefer(executor, boost::asio::execution::outstanding_work.tracked)) {}
+
+    [[nodiscard]] const executor_type& get() const noexcept { return executor; }
+
+    executor_type executor;
+    executor_type work;
+  };
+
+  template <class Where, class Callback>
   class watched final : public detail::watched {
    public:
     watched(detail::reaper& owner, const executor_type& ex, Callback callback)
@@ -84,14 +98,23 @@ class idle_reaper {
     void destroy() noexcept override { delete this; }
     void notify(idle_event event) override { callback_(event); }
 
+    void release_work() noexcept override {
+      if constexpr (std::same_as<Where, elsewhere>) executor_.work = nullptr;
+    }
+
     void post() override {
       boost::asio::post(executor_.get(),
                         [self = boost::intrusive_ptr<watched>(this)] { self->arrive(); });
     }
 
-    detail::executor_ref<executor_type> executor_;
+    Where executor_;
     Callback callback_;
   };
+
+  template <class Where, class Callback>
+  idle_watch make(const executor_type& ex, Callback& callback) {
+    return idle_watch(new watched<Where, Callback>(*reaper_, ex, std::move(callback)));
+  }
 
   detail::executor_ref<executor_type> executor_;
   boost::intrusive_ptr<detail::reaper> reaper_;

@@ -60,7 +60,7 @@ class task_scheduler {
   /// Cancels the pending tasks and logs how many. Waits for a running task only on its own thread.
   ~task_scheduler() {
     tasks_->drop_all();
-    thread_.reset();
+    if (thread_) thread_->finish();
   }
 
   [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }

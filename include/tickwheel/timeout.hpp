@@ -16,6 +16,7 @@ namespace tickwheel {
 /// positive, or the pending cap leaves no room (`error::too_many_timers`), the operation does not
 /// start. Executor: that of `token`, else the operation's. The cancellation is emitted there.
 /// Cancellation: passed on to the operation.
+/// Threads: a composed operation or coroutine on several threads needs a strand to be cancelled.
 /// Lifetime: completes only once the operation has; one that ignores cancellation is not bounded.
 template <class Token = boost::asio::deferred_t>
 [[nodiscard]] auto timeout(

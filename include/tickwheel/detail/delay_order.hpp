@@ -16,6 +16,7 @@ struct delayed : wheel_node,
                  boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>> {
   time_point deadline;
   std::uint64_t order = 0;  // Breaks ties.
+  bool waiting = false;     // Still in its queue's order.
 
   friend bool operator<(const delayed& a, const delayed& b) noexcept {
     return std::tie(a.deadline, a.order) < std::tie(b.deadline, b.order);
@@ -33,6 +34,9 @@ class delay_order {
 
   /// The earliest node, if it is due at `now` and `budget` steps suffice to know.
   delayed* first_due(time_point now, std::size_t budget) noexcept;
+
+  /// Whether the latest `first_due` ran out of steps.
+  [[nodiscard]] bool unfinished() const noexcept { return unfinished_; }
 
   /// A time at or before which `first_due` can next succeed.
   [[nodiscard]] time_point next_look() const noexcept;

@@ -1,13 +1,6 @@
 #pragma once
 
-// The values of a `delay_queue`, and its consumers.
-//
-// Consumers wait on one timer, the gate, whose deadline follows the earliest value. A consumer
-// takes its value only as its handler starts, so a cancelled one has taken nothing. The mutex is
-// taken before the engine's lock.
-
-#include <tickwheel/detail/delay_order.hpp>
-#include <tickwheel/detail/intercept.hpp>
+#include <tickwheel/detail/delay_gate.hpp>
 #include <tickwheel/detail/timer_base.hpp>
 #include <tickwheel/error.hpp>
 
@@ -35,14 +28,12 @@ struct delay_ticket {
   friend auto operator<=>(const delay_ticket&, const delay_ticket&) = default;
 };
 
+/// The values of a `delay_queue`. They have a mutex of their own, taken before the engine's lock,
+/// because moving one runs the user's code.
 template <std::move_constructible T>
 class delay_state {
  public:
-  explicit delay_state(const asio::any_io_executor& ex) : gate(ex), order_(gate.core().clock()) {
-    gate.reset(never);
-  }
-
-  timer_base<timer_entry, asio::any_io_executor> gate;
+  explicit delay_state(const asio::any_io_executor& ex) : gate(executor_ref(ex), std::in_place) {}
 
   /// Returns nothing, and leaves `value` alone, if closed.
   template <class Value>
@@ -56,43 +47,40 @@ class delay_state {
     free_->value.emplace(std::forward<Value>(value));
     node& entry = *std::exchange(free_, free_->next_free);
     entry.serial = ++serial_;
-    ++size_;
-    order_.insert(entry, when);
-    move_gate();
+    gate.entry.insert(entry, when);
     return delay_ticket{id_, entry.serial, entry.index};
   }
 
   bool reschedule(const delay_ticket& ticket, time_point when) {
     const std::lock_guard held(mutex_);
     node* const entry = find(ticket);
-    if (entry == nullptr) return false;
-    order_.erase(*entry);
-    order_.insert(*entry, when);
-    move_gate();
-    return true;
+    return entry != nullptr && gate.entry.move(*entry, when);
   }
 
   std::optional<T> erase(const delay_ticket& ticket) {
     const std::lock_guard held(mutex_);
-    return take(find(ticket));
+    node* const entry = find(ticket);
+    return take(entry != nullptr && gate.entry.remove(*entry) ? entry : nullptr);
   }
 
   std::optional<time_point> expiry(const delay_ticket& ticket) {
     const std::lock_guard held(mutex_);
     const node* const entry = find(ticket);
-    return entry == nullptr ? std::nullopt : std::optional(entry->deadline);
+    if (entry == nullptr || !gate.entry.holds(*entry)) return std::nullopt;
+    return entry->deadline;
   }
 
   std::optional<T> try_pop() {
     const std::lock_guard held(mutex_);
-    return take_due(engine::all_waits);
+    return take(gate.entry.remove_due());
   }
 
-  /// For a consumer that the gate let through. Sets `ec` if it is to give up.
-  std::optional<T> claim(error_code& ec) {
+  /// For a consumer that the gate let through. Sets `ec` if there is nothing for it.
+  std::optional<T> collect(error_code& ec) {
     const std::lock_guard held(mutex_);
-    ec = closed_;
-    return ec ? std::nullopt : take_due(256);
+    delayed* const entry = gate.entry.collect();
+    if (entry == nullptr) ec = closed_;
+    return take(entry);
   }
 
   std::vector<T> take_all() {
@@ -104,7 +92,9 @@ class delay_state {
     std::ranges::sort(left, [](const node* a, const node* b) { return *a < *b; });
     std::vector<T> values;
     values.reserve(left.size());
-    for (node* entry : left) values.push_back(take(entry).value());
+    for (node* entry : left) {
+      if (gate.entry.remove(*entry)) values.push_back(take(entry).value());
+    }
     return values;
   }
 
@@ -112,18 +102,16 @@ class delay_state {
   void close(error_code why) noexcept {
     const std::lock_guard held(mutex_);
     closed_ = why;
-    gate.reschedule(time_point::min());
+    gate.entry.open();
   }
 
   /// Destroys the values now, although consumers keep this object for a little longer.
   void discard() noexcept {
     close(asio::error::operation_aborted);
-    for (node& entry : nodes_) entry.value.reset();
-  }
-
-  [[nodiscard]] std::size_t size() noexcept {
-    const std::lock_guard held(mutex_);
-    return size_;
+    gate.cancel();
+    for (node& entry : nodes_) {
+      if (gate.entry.remove(entry)) entry.value.reset();
+    }
   }
 
   [[nodiscard]] bool closed() noexcept {
@@ -145,53 +133,36 @@ class delay_state {
     return entry.serial == ticket.serial ? &entry : nullptr;
   }
 
-  std::optional<T> take(node* entry) {
-    if (entry == nullptr) return std::nullopt;
-    std::optional<T> value(std::move(entry->value));
-    entry->value.reset();
-    entry->serial = 0;
-    entry->next_free = std::exchange(free_, entry);
-    --size_;
-    order_.erase(*entry);
-    move_gate();
+  /// Precondition: `removed` is null, or has left the gate.
+  std::optional<T> take(delayed* removed) {
+    if (removed == nullptr) return std::nullopt;
+    auto& entry = static_cast<node&>(*removed);
+    std::optional<T> value(std::move(entry.value));
+    entry.value.reset();
+    entry.serial = 0;
+    entry.next_free = std::exchange(free_, &entry);
     return value;
-  }
-
-  std::optional<T> take_due(std::size_t budget) {
-    delayed* const first = order_.first_due(gate.core().clock().now(), budget);
-    if (first == nullptr) move_gate();
-    return take(static_cast<node*>(first));
-  }
-
-  void move_gate() noexcept {
-    const time_point when = order_.next_look();
-    if (!closed_ && std::exchange(gate_at_, when) != when) gate.reschedule(when);
   }
 
   std::mutex mutex_;
   std::deque<node> nodes_;
-  delay_order order_;
   node* free_ = nullptr;
-  std::size_t size_ = 0;
   std::uint64_t id_ = next_queue_id();
   std::uint64_t serial_ = 0;
-  time_point gate_at_ = never;
   error_code closed_;
+
+ public:
+  // Last, so that it lets go of the nodes before they are destroyed.
+  timer_base<delay_gate, asio::any_io_executor> gate;
 };
 
-/// Completes one `async_pop` with a `Result`, or sends it back to the head of the line.
+/// Completes one `async_pop` with a `Result`.
 template <class T, class Result>
 struct consumer {
   template <class Handler>
   void operator()(Handler&& handler, error_code ec) && {
-    std::optional<T> value = ec ? std::nullopt : queue->claim(ec);
-    if (value) {
-      std::forward<Handler>(handler)(ec, Result(std::move(*value)));
-    } else if (ec) {
-      std::forward<Handler>(handler)(ec, Result());
-    } else {
-      queue->gate.start(intercept(std::forward<Handler>(handler), *this), true);
-    }
+    std::optional<T> value = ec ? std::nullopt : queue->collect(ec);
+    std::forward<Handler>(handler)(ec, value ? Result(std::move(*value)) : Result());
   }
 
   std::shared_ptr<delay_state<T>> queue;

@@ -42,7 +42,7 @@ class engine : pinned {
 
   /// Throws `std::invalid_argument` for bad options.
   static reference create(const wheel_options& options, event_loop& loop);
-  reference share() noexcept;
+  reference share(const held_lock& held) noexcept;
 
   [[nodiscard]] spin_lock& mutex() noexcept { return mutex_; }
   [[nodiscard]] held_lock lock() noexcept { return held_lock(mutex_); }
@@ -61,10 +61,10 @@ class engine : pinned {
   // Timers. A count is that of the waits cancelled.
 
   /// Takes ownership of `op`. May release the lock.
-  void start(held_lock& held, timer_entry& entry, wait_op& op, bool first_in_line) noexcept;
+  void start(held_lock& held, timer_entry& entry, wait_op& op) noexcept;
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept;
   std::size_t reset(timer_entry& entry, time_point expiry) noexcept;
-  void reschedule(timer_entry& entry, time_point expiry) noexcept;
+  void reschedule(const held_lock& held, timer_entry& entry, time_point expiry) noexcept;
   void abort(wait_op& op) noexcept;  ///< Precondition: the lock is held.
 
   /// Cancels, and leaves `entry` disengaged.
@@ -166,7 +166,9 @@ class engine : pinned {
   bool deliver_due(held_lock& held, timer_entry& entry);
   bool deliver(held_lock& held, wait_op& op);
   void ring(held_lock& held, alarm& entry);
-  void fire(const held_lock& held, wait_op& op) noexcept;
+  bool try_fire(const held_lock& held, wait_op& op) noexcept;
+  wait_op* next_to_deliver(timer_entry& entry) noexcept;
+  void wait_again(timer_entry& entry) noexcept;
   void land(wait_op& op) noexcept;
   void settle_soon() noexcept;
   void settle() noexcept;

@@ -46,8 +46,9 @@ class limit_state : public alarm {
 
   /// Returns why the operation may not run, if it may not.
   error_code arm(time_point when, time_point now) noexcept {
-    if (when == never) return {};
     const held_lock held = core_.lock();
+    keep_core_ = core_.share(held);
+    if (when == never) return {};
     if (when <= now) return error::timeout;
     if (!core_.enroll(held, *this)) return error::too_many_timers;
     core_.set(held, *this, when, now);
@@ -56,7 +57,6 @@ class limit_state : public alarm {
 
   /// Precondition: on the operation's serial executor.
   void cut_short(error_code why) {
-    if (orphaned_.load(std::memory_order_acquire)) return;
     held_lock held = core_.lock();
     if (finished_) return;
     if (enrolled()) core_.count_fired(held, *this, expiry);
@@ -67,11 +67,11 @@ class limit_state : public alarm {
 
   /// Returns whether the upcall may happen now.
   bool finish() noexcept {
-    if (orphaned_.load(std::memory_order_acquire)) return true;
     const held_lock held = core_.lock();
     finished_ = true;
     core_.withdraw(held, *this, outcome::aborted);
     link_type::cut(*this);
+    if (core_.closed(held)) return true;
     // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. One trip
     // through that executor lets it land.
     return !std::exchange(emitted_, false) && unshared();
@@ -102,12 +102,7 @@ class limit_state : public alarm {
     signal_.emit(type);
   }
 
-  void abandon(held_lock& /*held*/) noexcept final {
-    link_type::cut(*this);
-    orphaned_.store(true, std::memory_order_release);
-  }
-
-  std::atomic<bool> orphaned_{false};  // The engine may be gone.
+  engine::reference keep_core_;  // The operation may outlive the wheel's context.
   bool finished_ = false;
   bool emitted_ = false;
   asio::cancellation_type type_;

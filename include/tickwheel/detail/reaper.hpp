@@ -46,6 +46,9 @@ class watched : public alarm, public roster_hook, public line_hook, public rank_
   virtual void post() = 0;
   virtual void notify(idle_event event) = 0;
 
+  /// The watch has ended, though its handle lives on. Called once, without the lock.
+  virtual void release_work() noexcept = 0;
+
  private:
   friend class reaper;
 
@@ -108,7 +111,7 @@ class reaper final : public alarm {
   using list_by = boost::intrusive::list<watched, boost::intrusive::base_hook<Hook>,
                                          boost::intrusive::constant_time_size<false>>;
 
-  explicit reaper(engine& core) noexcept : core_(core.share()) {}
+  explicit reaper(engine& core) noexcept : core_(core.share(core.lock())) {}
   ~reaper() = default;
 
   void destroy() noexcept override { delete this; }

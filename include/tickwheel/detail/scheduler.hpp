@@ -67,7 +67,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
 
   /// Without a poster, tasks run on whichever thread of the context finds them due.
   scheduler(engine& core, std::shared_ptr<const poster> post) noexcept
-      : core_(core.share()), post_(std::move(post)) {}
+      : core_(core.share(core.lock())), post_(std::move(post)) {}
 
   [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
 

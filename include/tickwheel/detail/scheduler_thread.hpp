@@ -28,8 +28,8 @@ class scheduler_thread : pinned {
     asio::make_service<wheel_timer_service>(*io_, options);
   }
 
-  /// A task may destroy its own scheduler; the thread then ends by itself.
-  ~scheduler_thread() {
+  /// Must be called before destruction. From the thread itself, lets it end on its own.
+  void finish() noexcept {
     stop();
     if (!thread_.joinable()) return;
     if (thread_.get_id() == std::this_thread::get_id()) {

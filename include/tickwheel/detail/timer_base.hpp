@@ -30,6 +30,11 @@ class timer_base : pinned {
 
   explicit timer_base(const executor_ref<Executor>& ex) noexcept : executor_(ex) {}
   explicit timer_base(const Executor& ex) : executor_(ex) {}
+
+  /// For an entry that is made from its engine.
+  timer_base(const executor_ref<Executor>& ex, std::in_place_t /*tag*/)
+      : entry(ex.core()), executor_(ex) {}
+
   ~timer_base() { retire(); }
 
   [[nodiscard]] const executor_ref<Executor>& ref() const noexcept { return executor_; }
@@ -47,8 +52,8 @@ class timer_base : pinned {
   }
 
   template <class Handler>
-  void start(Handler&& handler, bool first_in_line = false) {
-    start_wait(executor_, on_entry{entry, first_in_line}, std::forward<Handler>(handler));
+  void start(Handler&& handler) {
+    start_wait(executor_, on_entry{entry}, std::forward<Handler>(handler));
   }
 
   std::size_t cancel(std::size_t most = engine::all_waits) noexcept {
@@ -61,7 +66,7 @@ class timer_base : pinned {
     return 0;
   }
 
-  void reschedule(time_point expiry) noexcept { core().reschedule(entry, expiry); }
+  void reschedule(time_point expiry) noexcept { core().reschedule(core().lock(), entry, expiry); }
 
   /// Cancels, and makes the engine let go of the entry.
   void retire() noexcept {

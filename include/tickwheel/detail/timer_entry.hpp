@@ -12,7 +12,7 @@ class wait_op;
 
 /// A deadline and the waits on it. While `engaged`, the engine's lock guards every field.
 struct timer_entry : wheel_node {
-  enum class kinds : std::uint8_t { fixed, elastic, alarm };
+  enum class kinds : std::uint8_t { fixed, gate, elastic, alarm };
   enum class places : std::uint8_t { nowhere, wheel, due };
 
   time_point expiry;
@@ -25,6 +25,18 @@ struct timer_entry : wheel_node {
   bool overdue : 1 = false;  ///< The deadline had passed when it was filed.
   bool crowded : 1 = false;  ///< More than one wait, or one that was handed off.
   bool staged : 1 = false;   ///< Named in the engine's staged cancellations.
+};
+
+/// An entry that has one thing to give to each wait: a tick, or a value.
+class gate_entry : public timer_entry {
+ public:
+  /// Called with the lock held, just before a wait fires. Sets aside what that wait gets, or
+  /// returns false to keep it waiting. Either way it may move `expiry` later.
+  virtual bool admit(time_point now) noexcept = 0;
+
+ protected:
+  gate_entry() noexcept { kind = kinds::gate; }
+  ~gate_entry() = default;
 };
 
 /// An entry whose deadline can move later without the engine being told.

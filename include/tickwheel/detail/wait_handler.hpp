@@ -13,7 +13,6 @@ namespace tickwheel::detail {
 /// A wait on a timer that the caller owns.
 struct on_entry {
   timer_entry& entry;
-  bool first_in_line = false;
 
   struct storage {};
   [[nodiscard]] timer_entry& prepare(storage& /*none*/) const noexcept { return entry; }
@@ -22,7 +21,6 @@ struct on_entry {
 /// A wait that brings its own timer.
 struct until {
   time_point expiry;
-  static constexpr bool first_in_line = false;
 
   using storage = timer_entry;
   [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
@@ -44,11 +42,11 @@ class wait_handler final : public Route {
       held_lock held = core.lock();
       auto* const op =
           new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler));
-      core.start(held, where.prepare(op->storage_), *op, where.first_in_line);
+      core.start(held, where.prepare(op->storage_), *op);
     } else {
       wait_handler& op = make(core, std::forward<From>(handler), route...);
       held_lock held = core.lock();
-      core.start(held, where.prepare(op.storage_), op, where.first_in_line);
+      core.start(held, where.prepare(op.storage_), op);
     }
   }
 

@@ -33,6 +33,7 @@ class wait_op : pinned {
   bool ends_turn = false;         ///< May leave an exception with Asio; see `engine::drain`.
   bool cancellable = false;       ///< Is a `cancellable_op`.
   bool in_flight = false;         ///< Handed off, and not yet arrived.
+  bool latecomer = false;         ///< Began when its timer was already being delivered.
 
  protected:
   wait_op() = default;
