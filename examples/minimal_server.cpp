@@ -13,7 +13,7 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using namespace std::chrono_literals;
 
-asio::awaitable<void> echo(tcp::socket socket) {
+static asio::awaitable<void> echo(tcp::socket socket) {
   const auto within_3s = tickwheel::timeout(3s, asio::use_awaitable);
   std::array<char, 4096> data{};
   for (;;) {  // A timeout throws, which ends the coroutine and closes the socket.
@@ -22,7 +22,7 @@ asio::awaitable<void> echo(tcp::socket socket) {
   }
 }
 
-asio::awaitable<void> serve(tcp::acceptor acceptor) {
+static asio::awaitable<void> serve(tcp::acceptor acceptor) {
   std::cout << "listening on " << acceptor.local_endpoint() << '\n' << std::flush;
   for (;;) {
     tcp::socket socket = co_await acceptor.async_accept(asio::use_awaitable);
@@ -32,7 +32,9 @@ asio::awaitable<void> serve(tcp::acceptor acceptor) {
 
 int main() {
   asio::io_context io;
-  asio::co_spawn(io, serve({io, {asio::ip::address_v4::loopback(), 0}}), asio::detached);
+  asio::co_spawn(io, serve({io, {asio::ip::address_v4::loopback(), 0}}), [](const auto& failure) {
+    if (failure) std::rethrow_exception(failure);
+  });
   io.run();
 }
 // [/minimal_server]
