@@ -37,17 +37,20 @@ final class Population {
   private final Peer peer;
   private final Object[] handles;
   private final Peer.Task counted;
+  private final long grace;
   private long fired; // Written by the worker alone, and read after a marker has run there.
 
   Population(Peer peer, int count) {
     this.peer = peer;
     handles = new Object[count];
+    // The largest population takes longer to measure than its shortest delay.
+    grace = count > 1_000_000 ? TimeUnit.SECONDS.toNanos(60) : 0;
     counted = peer.task(() -> fired++);
   }
 
   void arm(Script work) {
     for (int i = 0; i < work.timers.length; i++) {
-      handles[work.timers[i]] = peer.schedule(counted, work.delayMicros[i] * 1000L);
+      handles[work.timers[i]] = peer.schedule(counted, grace + work.delayMicros[i] * 1000L);
     }
   }
 
@@ -55,7 +58,7 @@ final class Population {
     for (int i = 0; i < work.timers.length; i++) {
       int timer = work.timers[i];
       check(peer.cancel(handles[timer]), "the replaced timer was pending");
-      handles[timer] = peer.schedule(counted, work.delayMicros[i] * 1000L);
+      handles[timer] = peer.schedule(counted, grace + work.delayMicros[i] * 1000L);
     }
   }
 
