@@ -10,3 +10,7 @@ foreach(name tutorials usage echo_servers http_server chat_server clients demo)
     COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE_DIR:demo>)
   set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 120)
 endforeach()
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*undefined")
+  set_tests_properties(examples.echo_servers PROPERTIES ENVIRONMENT WITH_UBSAN=1)
+endif()

@@ -71,6 +71,8 @@ it_outlasts_running_out_of_descriptors() {
   stop server
 }
 
-together minimal_server_echoes_then_hangs_up only_the_silent_are_closed \
-  a_signal_ends_it_with_clients_connected a_taken_port_is_reported \
-  it_outlasts_running_out_of_descriptors
+cases=(minimal_server_echoes_then_hangs_up only_the_silent_are_closed
+  a_signal_ends_it_with_clients_connected a_taken_port_is_reported)
+# UBSan opens a pipe to check a vptr, so with no descriptor left it calls every vptr invalid.
+[[ -n ${WITH_UBSAN-} ]] || cases+=(it_outlasts_running_out_of_descriptors)
+together "${cases[@]}"
