@@ -43,7 +43,7 @@ final class Population {
   Population(Peer peer, int count) {
     this.peer = peer;
     handles = new Object[count];
-    // The largest population takes longer to measure than its shortest delay.
+    // The largest population can take longer to measure than its shortest delay.
     grace = count > 1_000_000 ? TimeUnit.SECONDS.toNanos(60) : 0;
     counted = peer.task(() -> fired++);
   }
@@ -90,6 +90,8 @@ final class Population {
     return () -> {
       gate.complete(null);
       done.join();
+      // Delays are relative, so a pause inside `schedule` can push a timer past the marker.
+      for (int tries = 0; fired < goal && tries < 500; tries++) marker(10_000_000).join();
       check(fired == goal, "every timer of the burst fired once");
     };
   }
