@@ -6,6 +6,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <numeric>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -28,18 +29,24 @@ engine::engine(const wheel_options& options, event_loop& loop)
       wheel_(options.slots, static_cast<tick_t>(duration::max() / options.tick)),
       late_limit_(options.late_warning == 0s ? duration::max() : duration(options.late_warning)),
       options_(options),
-      clock_(options.tick, options.virtual_time) {}
+      clock_(options.tick, options.virtual_time) {
+  std::iota(tickets_.begin(), tickets_.end(), std::uint8_t{0});
+}
 
 engine::reference engine::share(const held_lock& /*held*/) noexcept {
   ++references_;
   return reference(this);
 }
 
+void engine::release(held_lock& held) noexcept {
+  if (--references_ != 0) return;
+  held.unlock();
+  delete this;
+}
+
 void engine::releaser::operator()(engine* self) const noexcept {
   held_lock held = self->lock();
-  if (--self->references_ != 0) return;
-  held.unlock();
-  delete self;
+  self->release(held);
 }
 
 wheel_stats engine::stats() noexcept {

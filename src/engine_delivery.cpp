@@ -7,6 +7,8 @@
 
 #include <tickwheel/detail/engine.hpp>
 
+#include <tickwheel/detail/scope_exit.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -59,17 +61,20 @@ class engine::completion : pinned {
 
 void engine::request_drains(std::size_t count) noexcept {
   if (drains_ != 0 || closed_) return;
-  for (; drains_ < std::min(count, event_loop::most_drains); ++drains_) loop_.post_drain();
+  for (; drains_ < std::min(count, event_loop::most_drains); ++drains_) {
+    loop_.post_drain(tickets_[drains_]);
+  }
 }
 
 // Asio keeps an exception that escapes a nested dispatch until the outer handler returns, and
 // keeps only one. So a completion that goes through an executor, or resumes a coroutine, ends the
 // drain; those get a drain each, queued in bulk so that the reactor does not run between them.
-void engine::drain() {
+void engine::drain(std::size_t ticket) {
   held_lock held = lock();
   const turn scope(*this, held);
+  tickets_[--drains_] = static_cast<std::uint8_t>(ticket);
   // What becomes ready meanwhile waits for the next turn, so a zero-delay loop cannot starve I/O.
-  const std::size_t budget = --drains_ == 0 ? std::min(ready(), drain_budget) : 1;
+  const std::size_t budget = drains_ == 0 ? std::min(ready(), drain_budget) : 1;
   for (std::size_t done = 0; done < budget && ready() != 0; ++done) {
     if (done % deliveries_per_reading == 0 && due_count_ != 0) read_clock();
     if (!deliver_next(held)) return;
@@ -88,7 +93,6 @@ bool engine::deliver_next(held_lock& held) {
   wait_op& op = *queue_head_;
   queue_head_ = op.next;
   if (queue_head_ == nullptr) queue_tail_ = &queue_head_;
-  platform::prefetch(queue_head_);
   ++dequeued_;
   return deliver(held, op);
 }
@@ -212,8 +216,8 @@ void engine::land(wait_op& op) noexcept {
 }
 
 void engine::arrive(wait_op& op) {
-  const reference hold(this);
   held_lock held = lock();
+  const scope_exit let_go([&] { release(held); });
   if (op.owner != nullptr) {
     land(op);
     refresh(*op.owner);
@@ -235,8 +239,8 @@ void engine::arrive(wait_op& op) {
 }
 
 void engine::lost(wait_op& op, bool retry) noexcept {
-  const reference hold(this);
   held_lock held = lock();
+  const scope_exit let_go([&] { release(held); });
   if (op.owner != nullptr) land(op);
   if (retry && !closed_) {
     flush_staged();

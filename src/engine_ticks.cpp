@@ -35,21 +35,28 @@ void engine::file(timer_entry& entry) noexcept {
   file(entry, entry.expiry <= clock_.not_before_now() && entry.expiry <= read_clock());
 }
 
+// A deadline that is not before the entry's slot needs only to be stored.
+bool engine::may_stay(const timer_entry& entry) const noexcept {
+  return entry.key != no_tick && entry.expiry < clock_.end_of_time() &&
+         entry.expiry >= clock_.start_of(entry.key);
+}
+
 void engine::file(timer_entry& entry, bool overdue) noexcept {
   entry.overdue = overdue;
-  // A deadline that is not before the entry's slot is only stored.
-  if (entry.place == timer_entry::places::wheel && !overdue && entry.key != no_tick &&
-      entry.expiry < clock_.end_of_time() && entry.expiry >= clock_.start_of(entry.key)) {
+  // A staged entry is moved by the flush.
+  if (entry.place == timer_entry::places::wheel && !overdue && (entry.staged || may_stay(entry)))
     return;
-  }
   refile(entry, overdue);
 }
+
+// A staged entry may be in too late a slot, so then the wheel cannot tell what it would skip.
+bool engine::skip_to(tick_t tick) noexcept { return staged_count_ == 0 && wheel_.skip_to(tick); }
 
 void engine::refile(timer_entry& entry, bool overdue) noexcept {
   unfile(entry);
   resume_at_ = nullptr;
   // An overdue entry goes straight to delivery, unless earlier ticks are still in the wheel.
-  if (closed_ || (overdue && wheel_.skip_to(clock_.tick_at(seen_now_)))) {
+  if (closed_ || (overdue && skip_to(clock_.tick_at(seen_now_)))) {
     make_due(entry);
     request_drains(1);
     return;
@@ -64,7 +71,7 @@ void engine::refile(timer_entry& entry, bool overdue) noexcept {
   // on a lower level.
   const tick_t now = clock_.tick_at(read_clock());
   wheel_.erase(entry);
-  wheel_.skip_to(now);
+  skip_to(now);
   needed = wheel_.insert(entry, deadline);
   if (needed >= wake_tick_) return;
   if (clock_.is_virtual() && needed > now) {
@@ -118,7 +125,7 @@ void engine::tick(bool time_came) {
       },
       [this](wheel_node& node) {
         auto& entry = static_cast<timer_entry&>(node);
-        platform::prefetch(entry.waits);
+        if (entry.waits != nullptr) platform::prefetch(entry.waits);
         make_due(entry);
       });
   counters_.cascade_moves.set(wheel_.moves());

@@ -55,10 +55,6 @@ void engine::start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
 
 std::size_t engine::cancel(timer_entry& entry, std::size_t most) noexcept {
   const held_lock held = lock();
-  if (entry.place == timer_entry::places::wheel) {
-    platform::prefetch(entry.next);
-    platform::prefetch(entry.prev);
-  }
   return abort_waits(entry, most);
 }
 
@@ -116,11 +112,10 @@ std::size_t engine::abort_waits(timer_entry& entry, std::size_t most) noexcept {
   return count;
 }
 
-// The common cancellation touches only the timer. The wait is fetched in the background, and the
-// entry keeps its slot until the flush, by when it has usually been given another wait.
+// The common cancellation touches only the timer. The entry keeps its slot until the flush, by when
+// it has usually been given another wait.
 void engine::stage_cancel(timer_entry& entry) noexcept {
   wait_op* const op = entry.waits;
-  platform::prefetch(op);
   if (staged_count_ == staged_.size()) flush_staged();
   staged_[staged_count_++] = {op, entry.staged ? nullptr : &entry};
   entry.staged = true;
@@ -131,7 +126,19 @@ void engine::stage_cancel(timer_entry& entry) noexcept {
   if (drains_ == 0) request_drains(1);
 }
 
+// Whether the flush has to unlink this staged entry.
+bool engine::must_move(const timer_entry& entry) const noexcept {
+  return entry.place == timer_entry::places::wheel &&
+         (entry.waits == nullptr || (!entry.overdue && !may_stay(entry)));
+}
+
 void engine::flush_staged() noexcept {
+  // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
+  for (std::size_t i = 0; i < staged_count_; ++i) {
+    const auto [op, entry] = staged_[i];
+    platform::prefetch(op);
+    if (entry != nullptr && must_move(*entry)) entry->prefetch_neighbours();
+  }
   for (std::size_t i = 0; i < staged_count_; ++i) {
     const auto [op, entry] = staged_[i];
     cut_link(*op);
@@ -139,9 +146,12 @@ void engine::flush_staged() noexcept {
     op->result = outcome::aborted;
     op->next = nullptr;
     *std::exchange(queue_tail_, &op->next) = op;
-    if (entry != nullptr) {
-      entry->staged = false;
+    if (entry == nullptr) continue;
+    entry->staged = false;
+    if (entry->waits == nullptr) {
       release_if_unused(*entry);
+    } else if (must_move(*entry)) {
+      refile(*entry, false);
     }
   }
   staged_count_ = 0;

@@ -91,6 +91,19 @@ BOOST_FIXTURE_TEST_CASE(a_past_deadline_waits_for_earlier_ticks, timers) {
   CHECK_EACH(times, (numbers{5, 8}));
 }
 
+BOOST_FIXTURE_TEST_CASE(timers_rearmed_earlier_keep_tick_order_across_a_stall, timers) {
+  for (const int delay : {9, 3, 6}) {
+    wheel_timer& timer = add(1h);
+    timer.async_wait(asio::detached);
+    timer.expires_after(delay * 1ms);
+    timer.async_wait([&, delay](error_code) { times.push_back(delay); });
+  }
+  wheel.advance(20ms);
+  add(0s).async_wait([&](error_code) { times.push_back(20); });
+  poll();
+  CHECK_EACH(times, (numbers{3, 6, 9, 20}));
+}
+
 BOOST_AUTO_TEST_CASE(a_due_timer_can_be_stopped_by_the_one_before_it) {
   using target = std::optional<wheel_timer>;
   const std::vector<void (*)(target&)> ways{

@@ -23,7 +23,7 @@ class backoff {
   void reset() noexcept;
 
  private:
-  [[nodiscard]] std::chrono::nanoseconds capped(double nanoseconds) const noexcept;
+  [[nodiscard]] std::chrono::nanoseconds capped(double count) const noexcept;
   std::chrono::nanoseconds draw(std::chrono::nanoseconds low,
                                 std::chrono::nanoseconds high) noexcept;
 

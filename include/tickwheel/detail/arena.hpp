@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tickwheel/detail/event_loop.hpp>
 #include <tickwheel/detail/pinned.hpp>
 
 #include <array>
@@ -11,8 +10,37 @@
 
 namespace tickwheel::detail {
 
-/// Room for every handler that the service itself can have queued, so that queueing one cannot
-/// fail: a destructor that cancels a wait has no way to report it. Thread-safe.
+// The service's own handlers have their memory set aside, so that queueing one cannot fail: a
+// destructor that cancels a wait has no way to report it.
+
+struct handler_block {
+  alignas(std::max_align_t) std::array<std::byte, 64> bytes;
+};
+
+/// Always returns the same block.
+template <class T>
+struct fixed_allocator {
+  using value_type = T;
+
+  explicit fixed_allocator(handler_block& memory) noexcept : block(&memory) {}
+
+  template <class U>
+  fixed_allocator(const fixed_allocator<U>& other) noexcept : block(other.block) {}
+
+  [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
+    static_assert(sizeof(T) <= sizeof(handler_block) && alignof(T) <= alignof(handler_block));
+    void* const memory = block;
+    return static_cast<T*>(memory);
+  }
+
+  void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {}
+
+  friend bool operator==(const fixed_allocator&, const fixed_allocator&) = default;
+
+  handler_block* block;
+};
+
+/// For the tick's chain: its wait, its place in the strand, and the strand's turns. Thread-safe.
 class arena : pinned {
  public:
   template <class T>
@@ -41,8 +69,7 @@ class arena : pinned {
     alignas(std::max_align_t) std::array<std::byte, 256> bytes;
   };
 
-  // The drains, and the tick's chain: its wait, its place in the strand, and the strand's turns.
-  static constexpr std::size_t capacity = event_loop::most_drains + 8;
+  static constexpr std::size_t capacity = 8;
 
   void* take() noexcept {
     std::uint64_t used = used_.load(std::memory_order_relaxed);

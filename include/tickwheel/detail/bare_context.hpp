@@ -42,7 +42,7 @@ class bare_context : pinned {
 
     template <class Function>
     void execute(Function&& function) const {
-      target_->post(std::forward<Function>(function));
+      target_->post(std::forward<Function>(function), target_->allocator());
     }
 
     friend bool operator==(const executor_type&, const executor_type&) = default;
@@ -61,7 +61,9 @@ class bare_context : pinned {
   [[nodiscard]] asio::io_context* io() const noexcept { return io_.load(acquire); }
 
   /// Whether the context has turned out to be an `io_context` or a `thread_pool`.
-  [[nodiscard]] bool known() const noexcept { return io() != nullptr || pool_.load(acquire); }
+  [[nodiscard]] bool known() const noexcept {
+    return io() != nullptr || pool_.load(acquire) != nullptr;
+  }
 
   /// The context's own executor. Not to be read until `known()`.
   [[nodiscard]] const asio::any_io_executor& plain() const noexcept { return plain_; }
@@ -112,11 +114,11 @@ class bare_context : pinned {
     return asio::prefer(known() ? plain_ : opaque(), tracked);
   }
 
-  template <class Function>
-  void post(Function&& function) {
+  template <class Function, class Allocator>
+  void post(Function&& function, const Allocator& memory) {
     const auto queue_on = [&](const auto& ex) {
       asio::prefer(asio::require(ex, asio::execution::blocking.never),
-                   asio::execution::allocator(allocator()))
+                   asio::execution::allocator(memory))
           .execute(std::forward<Function>(function));
     };
     if (auto* const context = io()) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <tickwheel/detail/pinned.hpp>
-#include <tickwheel/detail/platform.hpp>
 
 #include <array>
 #include <cstddef>
@@ -32,7 +31,6 @@ class block_pool : pinned {
     }
     link* const block = head;
     head = block->next;
-    platform::prefetch(head);
     return block;
   }
 

@@ -10,6 +10,7 @@
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/strand.hpp>
 
+#include <array>
 #include <chrono>
 
 namespace tickwheel::detail {
@@ -47,8 +48,9 @@ class driver final : event_loop {
   using executor_type = bare_context::executor_type;
   using clock = std::chrono::steady_clock;
 
-  void post_drain() noexcept override {
-    context_.post([core = engine_.get()] { core->drain(); });
+  void post_drain(std::size_t ticket) noexcept override {
+    context_.post([core = engine_.get(), ticket] { core->drain(ticket); },
+                  fixed_allocator<void>(drains_[ticket]));
   }
 
   void post_tick() noexcept override {
@@ -81,6 +83,7 @@ class driver final : event_loop {
   asio::basic_waitable_timer<clock, asio::wait_traits<clock>, executor_type> timer_{
       executor_type(context_)};
   asio::any_io_executor work_;
+  std::array<handler_block, most_drains> drains_{};
 };
 
 }  // namespace tickwheel::detail

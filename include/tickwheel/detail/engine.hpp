@@ -93,7 +93,7 @@ class engine : pinned {
   // The event loop's side.
 
   void tick(bool time_came);
-  void drain();
+  void drain(std::size_t ticket);
 
   /// A wait that was handed off has reached its executor: deliver it, unless its deadline moved.
   void arrive(wait_op& op);
@@ -131,6 +131,7 @@ class engine : pinned {
 
   engine(const wheel_options& options, event_loop& loop);
   ~engine() = default;
+  void release(held_lock& held) noexcept;
 
   void keep_running() noexcept {
     if (holding_work_) return;
@@ -142,6 +143,7 @@ class engine : pinned {
   bool admit(bool capped = true) noexcept;
   std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept;
   void stage_cancel(timer_entry& entry) noexcept;
+  [[nodiscard]] bool must_move(const timer_entry& entry) const noexcept;
   void flush_staged() noexcept;
   void detach(wait_op& op) noexcept;
   void enqueue(wait_op& op, outcome how) noexcept;
@@ -153,6 +155,8 @@ class engine : pinned {
   void file(timer_entry& entry, bool overdue) noexcept;
   void refile(timer_entry& entry, bool overdue) noexcept;
   void unfile(timer_entry& entry) noexcept;
+  [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept;
+  bool skip_to(tick_t tick) noexcept;
   void make_due(timer_entry& entry) noexcept;
   [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
   time_point read_clock() noexcept;
@@ -201,7 +205,8 @@ class engine : pinned {
   duration lag_{};
   event_loop& loop_;
   block_pool pool_;
-  std::array<staged_cancel, 16> staged_{};
+  std::array<staged_cancel, 32> staged_{};
+  std::array<std::uint8_t, event_loop::most_drains> tickets_{};  // Free from `drains_` on.
   wheel wheel_;
   counters counters_;
 

@@ -12,10 +12,11 @@ namespace tickwheel::detail {
 class event_loop : pinned {
  public:
   /// The engine never has more drains than this queued.
-  static constexpr std::size_t most_drains = 32;
+  static constexpr std::size_t most_drains = 128;
 
-  /// Queues a call of `engine::drain`.
-  virtual void post_drain() noexcept = 0;
+  /// Queues `engine::drain(ticket)`. No other queued drain has that ticket, which is below
+  /// `most_drains`.
+  virtual void post_drain(std::size_t ticket) noexcept = 0;
 
   /// Queues a call of `engine::tick`.
   virtual void post_tick() noexcept = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/pinned.hpp>
+#include <tickwheel/detail/platform.hpp>
 
 namespace tickwheel::detail {
 
@@ -19,6 +20,11 @@ struct list_node {
   void unlink() const noexcept {
     prev->next = next;
     next->prev = prev;
+  }
+
+  void prefetch_neighbours() const noexcept {
+    platform::prefetch(next);
+    platform::prefetch(prev);
   }
 
   void replace(const list_node& other) noexcept {

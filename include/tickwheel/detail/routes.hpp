@@ -23,7 +23,13 @@ class courier {
   template <class Executor>
   static void send(const Executor& ex, engine& source, wait_op& op, const Allocator& allocator) {
     const sending scope(op);
-    asio::dispatch(ex, courier(source, op, allocator));
+    if constexpr (std::same_as<Executor, io_strand> &&
+                  std::same_as<Allocator, std::allocator<void>>) {
+      // What `dispatch` comes to, without its copies of the strand.
+      ex.execute(courier(source, op, allocator));
+    } else {
+      asio::dispatch(ex, courier(source, op, allocator));
+    }
   }
 
   courier(courier&& other) noexcept

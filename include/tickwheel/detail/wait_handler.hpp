@@ -55,7 +55,7 @@ class wait_handler final : public Route {
   }
 
   void complete(outcome how) override {
-    const allocator_type allocator(asio::get_associated_allocator(handler_));
+    allocator_type allocator(asio::get_associated_allocator(handler_));
     scope_exit undo([&] { destroy(allocator); });
     if (how == outcome::abandoned && std::is_empty_v<allocator_type>) return;
     // The handler may own the memory, so it has to outlive the deallocation.
@@ -117,7 +117,7 @@ class wait_handler final : public Route {
     return *op;
   }
 
-  void destroy([[maybe_unused]] allocator_type allocator) noexcept {
+  void destroy([[maybe_unused]] allocator_type& allocator) noexcept {
     this->~wait_handler();
     if constexpr (!pooled()) allocator.deallocate(this, 1);
   }
