@@ -4,6 +4,8 @@
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
 #include <latch>
 
 namespace {
@@ -242,6 +244,23 @@ BOOST_AUTO_TEST_CASE(either_context_may_end_while_a_handler_is_on_its_way) {
   b.reset();
   BOOST_TEST(timer.cancel() == 0U);
   BOOST_TEST(results.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(after_a_fork_each_process_has_the_wait) {
+  asio::io_context io;
+  codes results;
+  wheel_timer timer(io, 50ms);
+  timer.async_wait(note(results));
+  io.poll();
+  io.notify_fork(asio::io_context::fork_prepare);
+  const pid_t child = fork();
+  io.notify_fork(child == 0 ? asio::io_context::fork_child : asio::io_context::fork_parent);
+  io.run_for(20s);
+  if (child == 0) _exit(results == codes{ok} ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  BOOST_TEST(status == 0);
+  CHECK_EACH(results, codes{ok});
 }
 
 BOOST_AUTO_TEST_CASE(works_on_a_thread_pool) {

@@ -162,7 +162,11 @@ struct consumer {
   template <class Handler>
   void operator()(Handler&& handler, error_code ec) && {
     std::optional<T> value = ec ? std::nullopt : queue->collect(ec);
-    std::forward<Handler>(handler)(ec, value ? Result(std::move(*value)) : Result());
+    if constexpr (std::same_as<Result, T>) {
+      std::forward<Handler>(handler)(ec, value ? std::move(*value) : T());
+    } else {
+      std::forward<Handler>(handler)(ec, std::move(value));
+    }
   }
 
   std::shared_ptr<delay_state<T>> queue;

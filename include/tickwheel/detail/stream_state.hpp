@@ -44,7 +44,7 @@ void close_lowest_layer(Stream& stream) noexcept {
     close_lowest_layer(stream.next_layer());
   } else if constexpr (requires(error_code ec) { stream.close(ec); }) {
     error_code ignored;
-    stream.close(ignored);  // NOLINT(bugprone-unused-return-value): the same code again.
+    stream.close(ignored);
   } else if constexpr (requires { stream.close(); }) {
     stream.close();
   }

@@ -23,7 +23,6 @@ bool quick() {
 
 }  // namespace
 
-// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns what it registers.
 void add(const std::string& name, std::size_t size, std::function<figures(std::size_t)> body,
          int repetitions) {
   const bool huge = size > million;
@@ -44,7 +43,6 @@ void add(const std::string& name, std::size_t size, std::function<figures(std::s
       ->Repetitions(huge || quick() ? 1 : repetitions)
       ->Unit(benchmark::kMillisecond);
 }
-// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 void check(bool holds, const char* expectation) {
   if (!holds) throw std::runtime_error(std::string("expected that ") + expectation);

@@ -49,7 +49,6 @@ figures strand_bound(std::size_t count) {
 template <class Timer>
 asio::awaitable<void> watchdog(Timer& timer, std::size_t& aborts) {
   while (true) {
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it does not model coroutine frames.
     const auto [ec] = co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
     if (!ec) co_return;
     ++aborts;
