@@ -50,7 +50,7 @@ class actor : public std::enable_shared_from_this<actor> {
 
   void run(std::int64_t until) {
     for (int i = 0; i < 8; ++i) step();
-    if ((counts_.operations += 8) < until) {
+    if (counts_.operations.fetch_add(8) + 8 < until) {
       asio::post(ex_, [self = shared_from_this(), until] { self->run(until); });
       return;
     }

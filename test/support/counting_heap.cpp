@@ -10,7 +10,10 @@ std::size_t live = 0;
 std::size_t until_failure = 0;
 
 void* take(std::size_t size, std::size_t alignment) {
-  if (until_failure != 0 && --until_failure == 0) throw std::bad_alloc();
+  if (until_failure != 0) {
+    --until_failure;
+    if (until_failure == 0) throw std::bad_alloc();
+  }
   void* const block = std::aligned_alloc(alignment, ((size / alignment) + 1) * alignment);
   if (block == nullptr) throw std::bad_alloc();
   ++made;
