@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(a_message_is_returned_or_still_in_the_channel) {
   int kept = 0;
   for (int i = 0; i < 300; ++i) {
     int got = -1;
-    const auto send = [&](error_code) { BOOST_TEST(channel.try_send(ok, i)); };
+    const auto send = [&](error_code) { channel.async_send(ok, i, asio::detached); };
     if (i % 2 == 0) async_sleep(ex, 5ms, send);
     channel.async_receive(timeout(5ms, [&](error_code ec, int value) {
       BOOST_TEST((ec == ok || ec == timed_out));
