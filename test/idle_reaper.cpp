@@ -203,6 +203,25 @@ BOOST_AUTO_TEST_CASE(after_a_stall_waiting_reads_are_seen_first) {
   BOOST_TEST(crowd.closed == 1);
 }
 
+BOOST_AUTO_TEST_CASE(after_a_stall_a_long_backlog_is_seen_too) {
+  reaper->set_limits({.reader_idle = 1s});
+  for (int i = 0; i < 10'000; ++i) add("a");
+  poll();
+  wheel.advance(5s);
+  // As the reactor would report them, 128 a pass; the first to be judged are the last to be seen.
+  std::size_t unseen = watches.size();
+  const std::function<void()> reactor_pass = [&] {
+    for (int i = 0; i < 128 && unseen != 0; ++i) {
+      --unseen;
+      watches[unseen].touch_read();
+    }
+    if (unseen != 0) asio::post(io, reactor_pass);
+  };
+  asio::post(io, reactor_pass);
+  poll();
+  BOOST_TEST(log.size() == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(after_a_real_stall_too) {
   asio::io_context real;
   idle_reaper real_reaper(real, {});
