@@ -96,6 +96,7 @@ void engine::report(held_lock& held) noexcept {
 void engine::shut_down() noexcept {
   held_lock held = lock();
   closed_ = true;
+  admit_freely_below_ = 0;
   flush_staged();
   // From here on every entry counts as due, so that a dying handler can still cancel, move or
   // destroy any timer.
@@ -108,7 +109,7 @@ void engine::shut_down() noexcept {
   }
   while (ready() != 0) {
     if (queue_head_ != nullptr) {
-      deliver_next(held);
+      abandon(held, dequeue());
     } else if (auto& entry = due_.front<timer_entry>(); entry.kind == timer_entry::kinds::alarm) {
       auto& victim = static_cast<alarm&>(entry);
       intrusive_ptr_add_ref(&victim);
@@ -122,7 +123,7 @@ void engine::shut_down() noexcept {
       flush_staged();
     }
   }
-  if (std::exchange(holding_work_, false)) loop_.hold_work(false);
+  let_run_return();
 }
 
 }  // namespace tickwheel::detail

@@ -42,19 +42,18 @@ class engine::turn : pinned {
 /// Releases the lock for an upcall. Retakes it afterwards, and with it the wait's block.
 class engine::completion : pinned {
  public:
-  completion(engine& owner, held_lock& held, wait_op& op) noexcept
-      : engine_(owner), held_(held), block_(&op), lines_(op.pooled_lines) {
-    held_.unlock();
+  completion(engine& owner, wait_op& op) noexcept
+      : engine_(owner), block_(&op), lines_(op.pooled_lines) {
+    engine_.mutex_.unlock();
   }
 
   ~completion() {
-    held_.lock();
+    engine_.mutex_.lock();
     if (lines_ != 0) engine_.pool_.give_back(block_, lines_);
   }
 
  private:
   engine& engine_;
-  held_lock& held_;
   void* block_;
   std::size_t lines_;
 };
@@ -73,28 +72,45 @@ void engine::drain(std::size_t ticket) {
   held_lock held = lock();
   const turn scope(*this, held);
   tickets_[--drains_] = static_cast<std::uint8_t>(ticket);
-  // What becomes ready meanwhile waits for the next turn, so a zero-delay loop cannot starve I/O.
-  const std::size_t budget = drains_ == 0 ? std::min(ready(), drain_budget) : 1;
-  for (std::size_t done = 0; done < budget && ready() != 0; ++done) {
-    if (done % deliveries_per_reading == 0 && due_count_ != 0) read_clock();
-    if (!deliver_next(held)) return;
-    if (done + 1 < budget && !loop_.can_batch()) return;
+  if (drains_ != 0) {
+    deliver_some(held, 1);
+    return;
   }
+  // Users can cancel faster than a fixed budget delivers. So when the last turn found more than
+  // that waiting, this one also delivers two for each cancellation since.
+  const std::size_t recent = queued_ - std::exchange(queued_at_last_turn_, queued_);
+  std::size_t owed =
+      std::exchange(backlogged_, queued_ - dequeued_ > drain_budget) ? 2 * recent : 0;
+  // What becomes ready meanwhile waits for the next turn, so a zero-delay loop cannot starve I/O.
+  const std::uint64_t end = queued_;
+  bool go_on = deliver_some(held, std::min(ready(), drain_budget));
+  for (; go_on && owed != 0 && dequeued_ < end; --owed) go_on = deliver(held, dequeue());
+  owed = std::min<std::size_t>(owed, end - std::min(end, dequeued_));
+  held.unlock();
+  for (; owed != 0; --owed) loop_.post_extra_drain();
 }
 
-// Returns whether the drain may go on. Precondition: `ready() != 0`.
-bool engine::deliver_next(held_lock& held) {
-  if (!closed_ && due_count_ != 0) {
-    if (auto& entry = due_.front<timer_entry>(); entry.key <= dequeued_) {
-      return deliver_due(held, entry);
+void engine::extra_drain() {
+  held_lock held = lock();
+  const turn scope(*this, held);
+  if (dequeued_ != queued_) deliver(held, dequeue());
+}
+
+// Each of the following returns whether the drain may go on.
+
+bool engine::deliver_some(held_lock& held, std::size_t most) {
+  for (std::size_t done = 0; done < most; ++done) {
+    if (due_count_ != 0) {
+      if (done % deliveries_per_reading == 0) read_clock();
+      if (auto& entry = due_.front<timer_entry>(); entry.key <= dequeued_) {
+        if (!deliver_due(held, entry)) return false;
+        continue;
+      }
     }
+    if (dequeued_ == queued_) break;
+    if (!deliver(held, dequeue())) return false;
   }
-  if (queue_head_ == nullptr) flush_staged();
-  wait_op& op = *queue_head_;
-  queue_head_ = op.next;
-  if (queue_head_ == nullptr) queue_tail_ = &queue_head_;
-  ++dequeued_;
-  return deliver(held, op);
+  return true;
 }
 
 bool engine::deliver_due(held_lock& held, timer_entry& entry) {
@@ -105,9 +121,10 @@ bool engine::deliver_due(held_lock& held, timer_entry& entry) {
   }
   if (entry.kind == timer_entry::kinds::alarm) {
     ring(held, static_cast<alarm&>(entry));
-    return true;
+    return loop_.can_batch();
   }
-  wait_op* const op = next_to_deliver(entry);
+  wait_op* const op = entry.crowded ? next_to_deliver(entry) : entry.waits;
+  if (!entry.crowded) unfile(entry);
   if (op == nullptr || (op->direct && !try_fire(held, *op))) return true;
   return deliver(held, *op);
 }
@@ -136,15 +153,19 @@ wait_op* engine::next_to_deliver(timer_entry& entry) noexcept {
   return op;
 }
 
-bool engine::deliver(held_lock& held, wait_op& op) {
+inline bool engine::deliver(held_lock& held, wait_op& op) {
   const bool go_on = !op.ends_turn;
-  if (drains_ == 0 && ready() != 0) request_drains(go_on && loop_.can_batch() ? 1 : ready());
-  if (op.direct || closed_) {
-    const outcome how = closed_ ? outcome::abandoned : op.result;
-    const completion scope(*this, held, op);
-    op.complete(how);
-    return go_on;
+  if (drains_ == 0 && ready() != 0) [[unlikely]] {
+    request_drains(go_on && loop_.can_batch() ? 1 : ready());
   }
+  if (!op.direct) return hand_off(held, op);
+  const completion scope(*this, op);
+  op.complete(op.result);
+  return go_on && loop_.can_batch();
+}
+
+bool engine::hand_off(held_lock& held, wait_op& op) {
+  const bool go_on = !op.ends_turn;
   ++references_;
   if (op.owner != nullptr) {
     op.in_flight = op.owner->crowded = true;
@@ -152,9 +173,16 @@ bool engine::deliver(held_lock& held, wait_op& op) {
     if (op.owner->kind == timer_entry::kinds::fixed) ++pending_elsewhere_;
   }
   held.unlock();
-  op.hand_off(*this);
+  const passage how = op.hand_off(*this);
+  const bool more =
+      go_on && (how == passage::queued || (how == passage::returned && loop_.can_batch()));
   held.lock();
-  return go_on;
+  return more;
+}
+
+void engine::abandon(const held_lock& /*held*/, wait_op& op) noexcept {
+  const completion scope(*this, op);
+  op.complete(outcome::abandoned);
 }
 
 void engine::ring(held_lock& held, alarm& entry) {
@@ -218,6 +246,7 @@ void engine::land(wait_op& op) noexcept {
 void engine::arrive(wait_op& op) {
   held_lock held = lock();
   const scope_exit let_go([&] { release(held); });
+  wait_op::prefetch(op.next);  // What followed it in the queue often follows it here.
   if (op.owner != nullptr) {
     land(op);
     refresh(*op.owner);
@@ -234,7 +263,7 @@ void engine::arrive(wait_op& op) {
     settle_soon();
   }
   const outcome how = op.result;
-  const completion scope(*this, held, op);
+  const completion scope(*this, op);
   op.complete(how);
 }
 
@@ -256,8 +285,7 @@ void engine::lost(wait_op& op, bool retry) noexcept {
     detach(op);
     settle_soon();
   }
-  const completion scope(*this, held, op);
-  op.complete(outcome::abandoned);
+  abandon(held, op);
 }
 
 // Leaves it to a drain, by when the next wait is often here and there is nothing to do.
@@ -275,10 +303,7 @@ void engine::settle() noexcept {
     return;
   }
   if (ticker_ == ticker::asleep && wheel_.idle()) wake();
-  if (holding_work_ && counters_.pending.get() == pending_elsewhere_) {
-    holding_work_ = false;
-    loop_.hold_work(false);
-  }
+  if (counters_.pending.get() == pending_elsewhere_) let_run_return();
 }
 
 }  // namespace tickwheel::detail

@@ -16,15 +16,6 @@ constexpr std::size_t tick_budget = 256;
 
 }  // namespace
 
-time_point engine::read_clock() noexcept { return seen_now_ = clock_.now(); }
-
-void engine::refresh(timer_entry& entry) noexcept {
-  if (entry.kind < timer_entry::kinds::elastic) return;
-  const time_point deadline = static_cast<elastic_entry&>(entry).deadline();
-  if (deadline > entry.expiry) entry.overdue = false;
-  entry.expiry = deadline;
-}
-
 tick_t engine::tick_of(const timer_entry& entry) const noexcept {
   if (entry.expiry >= clock_.end_of_time()) return no_tick;
   return entry.overdue ? clock_.tick_at(entry.expiry) : clock_.tick_for(entry.expiry);
@@ -35,22 +26,29 @@ void engine::file(timer_entry& entry) noexcept {
   file(entry, entry.expiry <= clock_.not_before_now() && entry.expiry <= read_clock());
 }
 
-// A deadline that is not before the entry's slot needs only to be stored.
-bool engine::may_stay(const timer_entry& entry) const noexcept {
-  return entry.key != no_tick && entry.expiry < clock_.end_of_time() &&
-         entry.expiry >= clock_.start_of(entry.key);
-}
-
 void engine::file(timer_entry& entry, bool overdue) noexcept {
   entry.overdue = overdue;
-  // A staged entry is moved by the flush.
-  if (entry.place == timer_entry::places::wheel && !overdue && (entry.staged || may_stay(entry)))
+  if (entry.place == timer_entry::places::wheel && !overdue &&
+      (flush_coming(entry) || may_stay(entry)))
     return;
   refile(entry, overdue);
 }
 
+// The tick flushes first, so a deadline that is not before the next one can wait for a batch.
+void engine::move_earlier(timer_entry& entry) noexcept {
+  if (flush_coming(entry)) return;
+  if (wake_tick_ != no_tick && entry.expiry >= clock_.start_of(wake_tick_)) {
+    stage(entry);
+  } else {
+    refile(entry, false);
+  }
+}
+
 // A staged entry may be in too late a slot, so then the wheel cannot tell what it would skip.
-bool engine::skip_to(tick_t tick) noexcept { return staged_count_ == 0 && wheel_.skip_to(tick); }
+bool engine::skip_to(tick_t tick) noexcept {
+  return (staged_entries_.empty() || (staged_waits_.empty() && tick < wake_tick_)) &&
+         wheel_.skip_to(tick);
+}
 
 void engine::refile(timer_entry& entry, bool overdue) noexcept {
   unfile(entry);
@@ -79,16 +77,6 @@ void engine::refile(timer_entry& entry, bool overdue) noexcept {
   } else {
     wake();
   }
-}
-
-void engine::unfile(timer_entry& entry) noexcept {
-  if (entry.place == timer_entry::places::wheel) {
-    wheel_.erase(entry);
-  } else if (entry.place == timer_entry::places::due) {
-    entry.unlink();
-    --due_count_;
-  }
-  entry.place = timer_entry::places::nowhere;
 }
 
 void engine::make_due(timer_entry& entry) noexcept {

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/engine.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -22,15 +23,17 @@ bool engine::admit(bool capped) noexcept {
     return false;
   }
   counters_.pending.set(pending + 1);
+  if (pending < admit_freely_below_) return true;
   counters_.peak.raise_to(pending + 1);
   keep_running();
+  admit_freely_below_ = std::min<std::uint64_t>(counters_.peak.get(), cap_);
   return true;
 }
 
-void engine::start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
+void engine::start_anew(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   if (closed_) [[unlikely]] {
     cut_link(op);
-    deliver(held, op);
+    abandon(held, op);
     return;
   }
   if (!admit()) [[unlikely]] {
@@ -51,17 +54,6 @@ void engine::start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
     entry.engaged.store(true, std::memory_order_relaxed);
   }
   if (entry.place != timer_entry::places::due) file(entry);
-}
-
-std::size_t engine::cancel(timer_entry& entry, std::size_t most) noexcept {
-  const held_lock held = lock();
-  return abort_waits(entry, most);
-}
-
-std::size_t engine::reset(timer_entry& entry, time_point expiry) noexcept {
-  const held_lock held = lock();
-  entry.expiry = expiry;
-  return abort_waits(entry, all_waits);
 }
 
 void engine::reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry) noexcept {
@@ -88,6 +80,7 @@ void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   if (from.waits == nullptr) return;
   to.waits = std::exchange(from.waits, nullptr);
   for (wait_op* op = to.waits; op->owner != &to; op = op->next) op->owner = &to;
+  wheel_.hand_over(from);
   to.key = from.key;
   to.overdue = from.overdue;
   to.crowded = from.crowded;
@@ -97,12 +90,7 @@ void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   release_if_unused(from);
 }
 
-std::size_t engine::abort_waits(timer_entry& entry, std::size_t most) noexcept {
-  if (entry.waits == nullptr) return 0;
-  if (!entry.crowded && entry.place == timer_entry::places::wheel) [[likely]] {
-    stage_cancel(entry);
-    return 1;
-  }
+std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
   // The last abort disengages the entry, and it may then vanish.
   std::size_t count = 0;
   for (bool more = true; more && count < most; ++count) {
@@ -112,49 +100,35 @@ std::size_t engine::abort_waits(timer_entry& entry, std::size_t most) noexcept {
   return count;
 }
 
-// The common cancellation touches only the timer. The entry keeps its slot until the flush, by when
-// it has usually been given another wait.
-void engine::stage_cancel(timer_entry& entry) noexcept {
-  wait_op* const op = entry.waits;
-  if (staged_count_ == staged_.size()) flush_staged();
-  staged_[staged_count_++] = {op, entry.staged ? nullptr : &entry};
-  entry.staged = true;
-  entry.waits = nullptr;
-  ++queued_;
-  counters_.pending.set(counters_.pending.get() - 1);
-  counters_.cancelled.add();
-  if (drains_ == 0) request_drains(1);
-}
-
-// Whether the flush has to unlink this staged entry.
-bool engine::must_move(const timer_entry& entry) const noexcept {
-  return entry.place == timer_entry::places::wheel &&
-         (entry.waits == nullptr || (!entry.overdue && !may_stay(entry)));
-}
-
 void engine::flush_staged() noexcept {
-  // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
-  for (std::size_t i = 0; i < staged_count_; ++i) {
-    const auto [op, entry] = staged_[i];
-    platform::prefetch(op);
-    if (entry != nullptr && must_move(*entry)) entry->prefetch_neighbours();
+  if (staged_entries_.empty()) return;
+  batch<timer_entry> leaving;
+  for (timer_entry* const entry : staged_entries_.items()) {
+    entry->staged = false;
+    if (entry->waits == nullptr ||
+        (entry->place == timer_entry::places::wheel && !entry->overdue && !may_stay(*entry))) {
+      leaving.push(*entry);
+    }
   }
-  for (std::size_t i = 0; i < staged_count_; ++i) {
-    const auto [op, entry] = staged_[i];
+  // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
+  for (const wait_op* const op : staged_waits_.items()) platform::prefetch(op);
+  for (const timer_entry* const entry : leaving.items()) entry->prefetch_neighbours();
+  for (wait_op* const op : staged_waits_.items()) {
     cut_link(*op);
     op->owner = nullptr;
     op->result = outcome::aborted;
     op->next = nullptr;
     *std::exchange(queue_tail_, &op->next) = op;
-    if (entry == nullptr) continue;
-    entry->staged = false;
+  }
+  for (timer_entry* const entry : leaving.items()) {
     if (entry->waits == nullptr) {
       release_if_unused(*entry);
-    } else if (must_move(*entry)) {
+    } else {
       refile(*entry, false);
     }
   }
-  staged_count_ = 0;
+  staged_waits_.clear();
+  staged_entries_.clear();
 }
 
 void engine::abort(wait_op& op) noexcept {
@@ -194,13 +168,6 @@ void engine::enqueue(wait_op& op, outcome how) noexcept {
   *std::exchange(queue_tail_, &op.next) = &op;
   ++queued_;
   request_drains(1);
-}
-
-void engine::release_if_unused(timer_entry& entry) noexcept {
-  if (entry.waits != nullptr) return;
-  unfile(entry);
-  entry.crowded = false;
-  if (!entry.staged) entry.engaged.store(false, std::memory_order_release);
 }
 
 bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexcept {

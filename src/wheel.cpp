@@ -106,7 +106,18 @@ wheel::work wheel::find_work(tick_t target) noexcept {
   return ahead;
 }
 
+void wheel::send_scouts(work first, tick_t target) noexcept {
+  constexpr tick_t furthest = 64;
+  scouts_.send(*first.slot);
+  if (first.level != 0) return;
+  const tick_t last = std::min({target, now_ + furthest, now_ + ring_ - 1});
+  for (tick_t tick = now_ + 1; tick <= last && !scouts_.all_out(); ++tick) {
+    if (const list& slot = slots_[index(tick, 0)]; slot.next != slot.prev) scouts_.send(slot);
+  }
+}
+
 void wheel::take_all(list& out) noexcept {
+  scouts_.recall_all();
   const std::size_t end = slots_.size();
   for (std::size_t slot = occupied_.find(0, end); slot != end; slot = occupied_.find(slot, end)) {
     out.take_all(slots_[slot]);

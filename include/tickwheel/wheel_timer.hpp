@@ -111,7 +111,8 @@ class basic_wheel_timer {
   void reschedule_at(clamped_time_point expiry) noexcept { timer_.reschedule(expiry); }
 
   void reschedule_after(clamped_duration delay) noexcept {
-    timer_.reschedule(timer_.from_now(delay));
+    const time_point now = timer_.now();
+    timer_.core().reschedule(timer_.entry, detail::later_by(now, delay), now);
   }
 
   /// Blocks until the deadline. On virtual time, moves the clock there instead.

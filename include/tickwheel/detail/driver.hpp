@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/asio.hpp>
 #include <tickwheel/detail/bare_context.hpp>
+#include <tickwheel/detail/binding.hpp>
 #include <tickwheel/detail/engine.hpp>
 #include <tickwheel/detail/event_loop.hpp>
 
@@ -14,15 +15,6 @@
 #include <chrono>
 
 namespace tickwheel::detail {
-
-class driver;
-
-/// An executor and its context's service, for timers to point at; see `executor_ref`.
-struct binding {
-  engine* core;
-  driver* home;
-  const asio::any_io_executor* executor;
-};
 
 /// Runs an engine on an Asio context: one system timer, and the tick on a strand.
 ///
@@ -39,6 +31,16 @@ class driver final : event_loop {
   /// Precondition: `context().known()`.
   [[nodiscard]] const binding& plain_binding() const noexcept { return plain_; }
 
+  /// Returns a new reference.
+  [[nodiscard]] counted_binding* bind(const asio::any_io_executor& ex) {
+    const io_strand* const strand = context_.as_strand(ex);
+    if (strand == nullptr) return new counted_binding(plain_, ex);
+    if (counted_binding* const shared = strands_.find(*strand)) return shared;
+    auto* const made = new counted_binding(plain_, ex);
+    strands_.remember(made);
+    return made;
+  }
+
   void shut_down() noexcept {
     engine_->shut_down();
     context_.shut_down();
@@ -51,6 +53,10 @@ class driver final : event_loop {
   void post_drain(std::size_t ticket) noexcept override {
     context_.post([core = engine_.get(), ticket] { core->drain(ticket); },
                   fixed_allocator<void>(drains_[ticket]));
+  }
+
+  void post_extra_drain() override {
+    context_.post([core = engine_.get()] { core->extra_drain(); }, std::allocator<void>());
   }
 
   void post_tick() noexcept override {
@@ -83,6 +89,7 @@ class driver final : event_loop {
   asio::basic_waitable_timer<clock, asio::wait_traits<clock>, executor_type> timer_{
       executor_type(context_)};
   asio::any_io_executor work_;
+  binding_cache strands_;
   std::array<handler_block, most_drains> drains_{};
 };
 

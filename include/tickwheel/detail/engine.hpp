@@ -9,6 +9,7 @@
 // - A function that takes a `held_lock` needs it held; the others take the lock themselves.
 
 #include <tickwheel/detail/alarm.hpp>
+#include <tickwheel/detail/batch.hpp>
 #include <tickwheel/detail/block_pool.hpp>
 #include <tickwheel/detail/counters.hpp>
 #include <tickwheel/detail/event_loop.hpp>
@@ -27,6 +28,7 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace tickwheel::detail {
 
@@ -67,6 +69,9 @@ class engine : pinned {
   void reschedule(const held_lock& held, timer_entry& entry, time_point expiry) noexcept;
   void abort(wait_op& op) noexcept;  ///< Precondition: the lock is held.
 
+  /// For a caller that has just read the clock. Precondition: the entry's kind is `fixed`.
+  void reschedule(timer_entry& entry, time_point expiry, time_point now) noexcept;
+
   /// Cancels, and leaves `entry` disengaged.
   void retire(timer_entry& entry) noexcept;
 
@@ -94,6 +99,7 @@ class engine : pinned {
 
   void tick(bool time_came);
   void drain(std::size_t ticket);
+  void extra_drain();
 
   /// A wait that was handed off has reached its executor: deliver it, unless its deadline moved.
   void arrive(wait_op& op);
@@ -118,12 +124,6 @@ class engine : pinned {
 
   enum class ticker : std::uint8_t { off, awake, asleep };
 
-  /// A cancellation that has not yet touched the wait's memory, which is probably cold.
-  struct staged_cancel {
-    wait_op* op;
-    timer_entry* entry;
-  };
-
   struct late_timers {
     std::uint64_t count = 0;
     duration worst{};
@@ -139,36 +139,53 @@ class engine : pinned {
     loop_.hold_work(true);
   }
 
+  /// Whether a drain is about to put the entry in its right slot.
+  [[nodiscard]] bool flush_coming(const timer_entry& entry) const noexcept {
+    return entry.staged && !staged_waits_.empty();
+  }
+
+  void let_run_return() noexcept {
+    admit_freely_below_ = 0;
+    if (std::exchange(holding_work_, false)) loop_.hold_work(false);
+  }
+
+  // engine_inline.hpp
+  std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept;
+  void stage(timer_entry& entry) noexcept;
+  [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept;
+  static void refresh(timer_entry& entry) noexcept;
+  wait_op& dequeue() noexcept;
+  void unfile(timer_entry& entry) noexcept;
+  void release_if_unused(timer_entry& entry) noexcept;
+
   // engine_waits.cpp
   bool admit(bool capped = true) noexcept;
-  std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept;
-  void stage_cancel(timer_entry& entry) noexcept;
-  [[nodiscard]] bool must_move(const timer_entry& entry) const noexcept;
+  void start_anew(held_lock& held, timer_entry& entry, wait_op& op) noexcept;
+  std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
   void flush_staged() noexcept;
   void detach(wait_op& op) noexcept;
   void enqueue(wait_op& op, outcome how) noexcept;
-  void release_if_unused(timer_entry& entry) noexcept;
 
   // engine_ticks.cpp
-  static void refresh(timer_entry& entry) noexcept;
   void file(timer_entry& entry) noexcept;
   void file(timer_entry& entry, bool overdue) noexcept;
+  void move_earlier(timer_entry& entry) noexcept;
   void refile(timer_entry& entry, bool overdue) noexcept;
-  void unfile(timer_entry& entry) noexcept;
-  [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept;
   bool skip_to(tick_t tick) noexcept;
   void make_due(timer_entry& entry) noexcept;
   [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
-  time_point read_clock() noexcept;
+  time_point read_clock() noexcept { return seen_now_ = clock_.now(); }
   void wake() noexcept;
   void advance_to(time_point when) noexcept;
 
   // engine_delivery.cpp
   [[nodiscard]] std::size_t ready() const noexcept { return queued_ - dequeued_ + due_count_; }
   void request_drains(std::size_t count) noexcept;
-  bool deliver_next(held_lock& held);
+  bool deliver_some(held_lock& held, std::size_t most);
   bool deliver_due(held_lock& held, timer_entry& entry);
   bool deliver(held_lock& held, wait_op& op);
+  bool hand_off(held_lock& held, wait_op& op);
+  void abandon(const held_lock& held, wait_op& op) noexcept;
   void ring(held_lock& held, alarm& entry);
   bool try_fire(const held_lock& held, wait_op& op) noexcept;
   wait_op* next_to_deliver(timer_entry& entry) noexcept;
@@ -183,15 +200,19 @@ class engine : pinned {
   bool holding_work_ = false;
   bool warnings_due_ = false;
   bool catching_up_ = false;  // The latest tick ran out of budget.
+  bool backlogged_ = false;   // The latest turn began with more settled waits than its budget.
   ticker ticker_ = ticker::off;
   std::size_t drains_ = 0;  // Queued, and not yet begun.
-  std::size_t staged_count_ = 0;
+
+  // Fewer pending waits than this are under the cap, set no peak, and have their work held.
+  std::uint64_t admit_freely_below_ = 0;
 
   // Waits whose result is settled, in order. A due entry's key says how many go before it.
   wait_op* queue_head_ = nullptr;
   wait_op** queue_tail_ = &queue_head_;
   std::uint64_t queued_ = 0;  // Includes the staged.
   std::uint64_t dequeued_ = 0;
+  std::uint64_t queued_at_last_turn_ = 0;
 
   list due_;
   std::size_t due_count_ = 0;
@@ -205,7 +226,11 @@ class engine : pinned {
   duration lag_{};
   event_loop& loop_;
   block_pool pool_;
-  std::array<staged_cancel, 32> staged_{};
+
+  // What is probably cold, and is left alone until `flush_staged`.
+  batch<wait_op> staged_waits_;        // Cancelled, and not yet in the queue.
+  batch<timer_entry> staged_entries_;  // Perhaps without a wait, or in too late a slot.
+
   std::array<std::uint8_t, event_loop::most_drains> tickets_{};  // Free from `drains_` on.
   wheel wheel_;
   counters counters_;
@@ -222,3 +247,5 @@ class engine : pinned {
 };
 
 }  // namespace tickwheel::detail
+
+#include <tickwheel/detail/engine_inline.hpp>

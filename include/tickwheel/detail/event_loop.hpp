@@ -8,7 +8,7 @@
 namespace tickwheel::detail {
 
 /// What the engine needs from Asio. Nothing here calls back into the engine before it returns,
-/// and all of it is called with the engine's lock held.
+/// and all of it is called with the engine's lock held, unless it says otherwise.
 class event_loop : pinned {
  public:
   /// The engine never has more drains than this queued.
@@ -17,6 +17,9 @@ class event_loop : pinned {
   /// Queues `engine::drain(ticket)`. No other queued drain has that ticket, which is below
   /// `most_drains`.
   virtual void post_drain(std::size_t ticket) noexcept = 0;
+
+  /// Queues `engine::extra_drain`, in memory from the heap. Called without the lock.
+  virtual void post_extra_drain() = 0;
 
   /// Queues a call of `engine::tick`.
   virtual void post_tick() noexcept = 0;
@@ -28,7 +31,7 @@ class event_loop : pinned {
   /// Keeps `run()` from returning, or ceases to.
   virtual void hold_work(bool hold) noexcept = 0;
 
-  /// Whether the context is known not to have been stopped.
+  /// Whether the context is known not to have been stopped. Needs no lock.
   [[nodiscard]] virtual bool can_batch() const noexcept = 0;
 
  protected:

@@ -2,7 +2,6 @@
 
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include <atomic>
 #include <bit>
 #include <cstdint>
 
@@ -34,12 +33,12 @@ class executor_ref<asio::any_io_executor> {
     if (home.context().is_plain(ex)) {
       bits_ = std::bit_cast<std::uintptr_t>(&home.plain_binding());
     } else {
-      bits_ = std::bit_cast<std::uintptr_t>(new counted(home, ex)) | is_counted;
+      bits_ = std::bit_cast<std::uintptr_t>(static_cast<binding*>(home.bind(ex))) | is_counted;
     }
   }
 
   executor_ref(const executor_ref& other) noexcept : bits_(other.bits_) {
-    if (!is_plain()) box()->references.fetch_add(1, std::memory_order_relaxed);
+    if (!is_plain()) box().add_reference();
   }
 
   executor_ref& operator=(executor_ref other) noexcept {
@@ -48,7 +47,7 @@ class executor_ref<asio::any_io_executor> {
   }
 
   ~executor_ref() {
-    if (!is_plain() && box()->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete box();
+    if (!is_plain()) box().release();
   }
 
   [[nodiscard]] const asio::any_io_executor& get() const noexcept { return *target().executor; }
@@ -57,20 +56,14 @@ class executor_ref<asio::any_io_executor> {
   [[nodiscard]] bool is_plain() const noexcept { return (bits_ & is_counted) == 0; }
 
  private:
-  struct counted : binding {
-    counted(driver& owner, asio::any_io_executor ex) noexcept
-        : binding{&owner.core(), &owner, &copy}, copy(std::move(ex)) {}
-
-    asio::any_io_executor copy;
-    std::atomic<std::size_t> references{1};
-  };
-
   static constexpr std::uintptr_t is_counted = 1;
 
   [[nodiscard]] binding& target() const noexcept {
     return *std::bit_cast<binding*>(bits_ & ~is_counted);
   }
-  [[nodiscard]] counted* box() const noexcept { return static_cast<counted*>(&target()); }
+  [[nodiscard]] counted_binding& box() const noexcept {
+    return static_cast<counted_binding&>(target());
+  }
 
   std::uintptr_t bits_ = 0;
 };

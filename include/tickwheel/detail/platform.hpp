@@ -2,7 +2,10 @@
 
 // Everything that standard C++ does not offer, each with a standard fallback.
 
+#include <bit>
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 
 #if defined(__linux__)
 #include <pthread.h>
@@ -15,6 +18,12 @@ inline void prefetch([[maybe_unused]] const void* address) noexcept {
 #if defined(__GNUC__)
   __builtin_prefetch(address, 1);
 #endif
+}
+
+/// Also fetches the byte at `last` from there. Neither needs to exist.
+inline void prefetch(const void* address, std::size_t last) noexcept {
+  prefetch(address);
+  prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(address) + last));
 }
 
 inline void relax_cpu() noexcept {

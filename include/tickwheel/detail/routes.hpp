@@ -21,8 +21,8 @@ class courier {
   using allocator_type = Allocator;
 
   template <class Executor>
-  static void send(const Executor& ex, engine& source, wait_op& op, const Allocator& allocator) {
-    const sending scope(op);
+  static passage send(const Executor& ex, engine& source, wait_op& op, const Allocator& allocator) {
+    sending scope(op);
     if constexpr (std::same_as<Executor, io_strand> &&
                   std::same_as<Allocator, std::allocator<void>>) {
       // What `dispatch` comes to, without its copies of the strand.
@@ -30,6 +30,7 @@ class courier {
     } else {
       asio::dispatch(ex, courier(source, op, allocator));
     }
+    return scope.progress;
   }
 
   courier(courier&& other) noexcept
@@ -43,12 +44,18 @@ class courier {
 
   // Either queueing failed, and the wait deserves another try, or the executor is shutting down.
   ~courier() {
-    if (op_ != nullptr) source_->lost(*op_, sending::is_failing(*op_));
+    if (op_ != nullptr)
+      source_->lost(*op_, sending::of(*op_) != nullptr && std::uncaught_exceptions() != 0);
   }
 
   [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_; }
 
-  void operator()() { source_->arrive(*std::exchange(op_, nullptr)); }
+  void operator()() {
+    sending* const sender = sending::of(*op_);
+    if (sender != nullptr) sender->progress = passage::threw;
+    source_->arrive(*std::exchange(op_, nullptr));
+    if (sender != nullptr) sender->progress = passage::returned;
+  }
 
  private:
   class sending : pinned {
@@ -56,18 +63,21 @@ class courier {
     explicit sending(wait_op& op) noexcept : op_(&op), outer_(std::exchange(current(), this)) {}
     ~sending() { current() = outer_; }
 
-    static bool is_failing(const wait_op& op) noexcept {
-      return current() != nullptr && current()->op_ == &op && std::uncaught_exceptions() != 0;
+    /// Null unless this thread is in the middle of sending `op`.
+    static sending* of(const wait_op& op) noexcept {
+      return current() != nullptr && current()->op_ == &op ? current() : nullptr;
     }
 
+    passage progress = passage::queued;
+
    private:
-    static const sending*& current() noexcept {
-      static thread_local const sending* innermost = nullptr;
+    static sending*& current() noexcept {
+      static thread_local sending* innermost = nullptr;
       return innermost;
     }
 
     const wait_op* op_;
-    const sending* outer_;
+    sending* outer_;
   };
 
   courier(engine& source, wait_op& op, const Allocator& allocator) noexcept
@@ -81,6 +91,9 @@ class courier {
 /// Any thread of the context will do.
 template <class Base>
 class direct_route : public Base {
+ public:
+  static constexpr bool copies_no_user_type = true;
+
  protected:
   template <class... Args>
   explicit direct_route(Args&... args) noexcept : Base(args...) {
@@ -89,22 +102,25 @@ class direct_route : public Base {
   ~direct_route() = default;
 
   template <class Allocator>
-  void send(engine& /*source*/, const Allocator& /*allocator*/) noexcept {}
+  passage send(engine& /*source*/, const Allocator& /*allocator*/) noexcept {
+    return passage::queued;
+  }
 };
 
 /// A strand of the context. The service's own work covers it.
 class strand_route : public cancellable_op {
+ public:
+  static constexpr bool copies_no_user_type = true;
+
  protected:
   strand_route(engine& source, io_strand strand) noexcept
-      : cancellable_op(source), strand_(std::move(strand)) {
-    ends_turn = true;
-  }
+      : cancellable_op(source), strand_(std::move(strand)) {}
   ~strand_route() = default;
 
   // A copy: the wait may complete, and be destroyed, before `dispatch` returns.
   template <class Allocator>
-  void send(engine& source, const Allocator& allocator) {
-    courier<Allocator>::send(io_strand(strand_), source, *this, allocator);
+  passage send(engine& source, const Allocator& allocator) {
+    return courier<Allocator>::send(io_strand(strand_), source, *this, allocator);
   }
 
  private:
@@ -127,6 +143,9 @@ using work_on = decltype(hold_work(std::declval<const Executor&>()));
 /// Any other executor, with work held on it and on the timer's.
 template <executor Executor, executor IoExecutor>
 class executor_route : public cancellable_op {
+ public:
+  static constexpr bool copies_no_user_type = false;
+
  protected:
   executor_route(engine& source, const Executor& ex, const IoExecutor& io)
       : cancellable_op(source), work_(hold_work(ex)), io_work_(hold_work(io)) {
@@ -135,14 +154,14 @@ class executor_route : public cancellable_op {
   ~executor_route() = default;
 
   template <class Allocator>
-  void send(engine& source, const Allocator& allocator) {
+  passage send(engine& source, const Allocator& allocator) {
     // The timer's context may be gone by the time that another one runs the handler.
     const auto io_work = std::move(io_work_);
     io_work_.reset();
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      courier<Allocator>::send(work_on<Executor>(work_), source, *this, allocator);
+      return courier<Allocator>::send(work_on<Executor>(work_), source, *this, allocator);
     } else {
-      courier<Allocator>::send(work_.get_executor(), source, *this, allocator);
+      return courier<Allocator>::send(work_.get_executor(), source, *this, allocator);
     }
   }
 

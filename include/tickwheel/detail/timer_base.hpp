@@ -41,14 +41,18 @@ class timer_base : pinned {
   [[nodiscard]] const Executor& executor() const noexcept { return executor_.get(); }
   [[nodiscard]] engine& core() const noexcept { return executor_.core(); }
 
-  /// The service's time plus `delay`.
-  [[nodiscard]] time_point from_now(duration delay) const noexcept {
+  /// The service's time.
+  [[nodiscard]] time_point now() const noexcept {
     // Reading the clock waits for earlier loads, but not for prefetches: so a cold timer arrives
     // during the read, provided that nothing of it is looked at before.
     platform::prefetch(&entry);
     platform::prefetch(&executor_);
     const time_point real = std::chrono::steady_clock::now();
-    return later_by(core().clock().now(real), delay);
+    return core().clock().now(real);
+  }
+
+  [[nodiscard]] time_point from_now(duration delay) const noexcept {
+    return later_by(now(), delay);
   }
 
   template <class Handler>

@@ -24,7 +24,7 @@ struct timer_entry : wheel_node {
   places place = places::nowhere;
   bool overdue : 1 = false;  ///< The deadline had passed when it was filed.
   bool crowded : 1 = false;  ///< More than one wait, or one that was handed off.
-  bool staged : 1 = false;   ///< Named in the engine's staged cancellations.
+  bool staged : 1 = false;   ///< Is one of the engine's staged entries.
 };
 
 /// An entry that has one thing to give to each wait: a tick, or a value.

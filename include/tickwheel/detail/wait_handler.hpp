@@ -36,22 +36,23 @@ class wait_handler final : public Route {
   /// If this throws, nothing has changed but the handler.
   template <class From, class... RouteArgs>
   static void start(engine& core, const Where& where, From&& handler, RouteArgs&... route) {
-    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> &&
-                  std::same_as<Route, direct_route<wait_op>>) {
-      // Copying runs none of the user's code, so one turn of the lock does it all.
-      held_lock held = core.lock();
-      auto* const op =
-          new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler));
-      core.start(held, where.prepare(op->storage_), *op);
-    } else {
-      wait_handler& op = make(core, std::forward<From>(handler), route...);
-      held_lock held = core.lock();
-      core.start(held, where.prepare(op.storage_), op);
+    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && Route::copies_no_user_type) {
+      if (!has_slot(handler)) {
+        // Copying runs none of the user's code, so one turn of the lock does it all.
+        held_lock held = core.lock();
+        auto* const op =
+            new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler), route...);
+        core.start(held, where.prepare(op->storage_), *op);
+        return;
+      }
     }
+    wait_handler& op = make(core, std::forward<From>(handler), route...);
+    held_lock held = core.lock();
+    core.start(held, where.prepare(op.storage_), op);
   }
 
-  void hand_off(engine& source) override {
-    this->send(source, asio::get_associated_allocator(handler_));
+  passage hand_off(engine& source) override {
+    return this->send(source, asio::get_associated_allocator(handler_));
   }
 
   void complete(outcome how) override {
@@ -73,6 +74,11 @@ class wait_handler final : public Route {
   static constexpr std::uint8_t lines() noexcept { return block_pool::lines_for<wait_handler>; }
   static constexpr bool pooled() noexcept {
     return std::same_as<given_allocator, std::allocator<void>> && lines() != 0;
+  }
+
+  static bool has_slot(const Handler& handler) noexcept {
+    return std::derived_from<Route, cancellable_op> &&
+           asio::get_associated_cancellation_slot(handler).is_connected();
   }
 
   static error_code to_error(outcome how) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/pinned.hpp>
+#include <tickwheel/detail/platform.hpp>
 #include <tickwheel/detail/slot_link.hpp>
 #include <tickwheel/detail/spin_lock.hpp>
 
@@ -13,6 +14,9 @@ struct timer_entry;
 
 enum class outcome : std::uint8_t { fired, aborted, refused, abandoned };
 
+/// What became of a wait while it was being handed off.
+enum class passage : std::uint8_t { queued, returned, threw };
+
 /// One call of `async_wait`, as the engine sees it.
 class wait_op : pinned {
  public:
@@ -22,7 +26,12 @@ class wait_op : pinned {
 
   /// Sends this wait to its executor, where it must reach `engine::arrive`. Called without the
   /// lock, and only if not `direct`.
-  virtual void hand_off(engine& source) = 0;
+  virtual passage hand_off(engine& source) = 0;
+
+  /// Fetches a wait and the handler behind it. The pointer may be stale or null.
+  static void prefetch(const wait_op* op) noexcept {
+    if (op != nullptr) platform::prefetch(op, 64);
+  }
 
   wait_op* next = nullptr;
   wait_op* prev = nullptr;

@@ -2,23 +2,15 @@
 
 #include <tickwheel/detail/list.hpp>
 #include <tickwheel/detail/occupancy.hpp>
+#include <tickwheel/detail/scouts.hpp>
+#include <tickwheel/detail/wheel_node.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 namespace tickwheel::detail {
-
-using tick_t = std::uint64_t;
-inline constexpr tick_t no_tick = std::numeric_limits<tick_t>::max();
-
-struct wheel_node : list_node {
-  /// The first tick of the node's slot. A deadline may move to any tick from here on without the
-  /// wheel being told: it asks again when it visits the slot.
-  tick_t key = 0;
-};
 
 /// A hierarchical timing wheel over integer ticks, with no clock and no lock.
 ///
@@ -45,12 +37,16 @@ class wheel {
   }
 
   void erase(const wheel_node& node) noexcept {
+    if (!node.keyed()) scouts_.forget(node);
     node.unlink();
     if (node.next == node.prev && node.next != &beyond_) {
       occupied_.clear(static_cast<std::size_t>(static_cast<list*>(node.next) - slots_.data()));
       --occupied_slots_;
     }
   }
+
+  /// To be called before another node takes the place of this one.
+  void hand_over(const wheel_node& node) noexcept { scouts_.forget(node); }
 
   /// The first tick at which `advance` has work, or `no_tick`.
   [[nodiscard]] tick_t next_event() const noexcept { return first_occupied(1); }
@@ -65,9 +61,12 @@ class wheel {
   template <std::invocable<wheel_node&> DeadlineOf, std::invocable<wheel_node&> Expire>
   bool advance(tick_t target, std::size_t budget, DeadlineOf deadline_of, Expire expire) {
     for (work next = find_work(target); next.slot != nullptr; next = find_work(target)) {
+      if (scouts_.idle() && scouts::wanted(*next.slot)) send_scouts(next, target);
       while (!next.slot->empty()) {
         if (budget-- == 0) return false;
+        scouts_.step();
         auto& node = next.slot->front<wheel_node>();
+        if (!node.keyed()) scouts::prefetch_ahead_of(node);
         erase(node);
         const tick_t deadline = deadline_of(node);
         if (next.level == 0 && deadline <= now_) {
@@ -104,6 +103,7 @@ class wheel {
   tick_t place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept;
   work find_work(tick_t target) noexcept;
   work find_cascade(tick_t ahead) noexcept;
+  void send_scouts(work first, tick_t target) noexcept;
   void move_to(tick_t tick) noexcept;
   [[nodiscard]] tick_t first_occupied(tick_t lead) const noexcept;
 
@@ -118,6 +118,7 @@ class wheel {
   std::vector<list> slots_;
   occupancy occupied_;
   list beyond_;
+  scouts scouts_;
 };
 
 }  // namespace tickwheel::detail
