@@ -65,6 +65,12 @@ void engine::request_drains(std::size_t count) noexcept {
   }
 }
 
+std::optional<std::size_t> engine::promise_drain() noexcept {
+  const held_lock held = lock();
+  if (drains_ != 0 || closed_) return std::nullopt;
+  return tickets_[drains_++];
+}
+
 // Asio keeps an exception that escapes a nested dispatch until the outer handler returns, and
 // keeps only one. So a completion that goes through an executor, or resumes a coroutine, ends the
 // drain; those get a drain each, queued in bulk so that the reactor does not run between them.

@@ -113,6 +113,19 @@ BOOST_AUTO_TEST_CASE(rearming_allocates_nothing_once_warm) {
   BOOST_TEST(*owner == 7000);
 }
 
+BOOST_FIXTURE_TEST_CASE(timers_made_on_one_strand_share_one_copy_of_it, virtual_context) {
+  const asio::any_io_executor strand = asio::make_strand(io);
+  std::vector<wheel_timer> timers;
+  timers.reserve(100);
+  const std::size_t before = counting_heap::live_blocks();
+  for (int i = 0; i < 100; ++i) timers.emplace_back(strand);
+  const std::size_t during = counting_heap::live_blocks();
+  timers.clear();
+  const std::size_t after = counting_heap::live_blocks();
+  BOOST_TEST(during == before + 1);
+  BOOST_TEST(after == before);
+}
+
 BOOST_FIXTURE_TEST_CASE(mass_cancellation_releases_captures_and_memory_stays_flat,
                         virtual_context) {
   std::vector<wheel_timer> timers;

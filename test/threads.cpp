@@ -87,6 +87,21 @@ BOOST_AUTO_TEST_CASE(without_a_strand_reads_race_their_limits_and_lose_no_byte) 
   BOOST_TEST(received == total);
 }
 
+BOOST_AUTO_TEST_CASE(timers_are_made_on_the_same_strands_from_every_thread) {
+  std::atomic<int> on_their_strand = 0;
+  four_threads pool;
+  const std::array strands{asio::make_strand(pool.io), asio::make_strand(pool.io)};
+  for (std::size_t i = 0; i < 4000; ++i) {
+    asio::post(pool.io, [&, &strand = strands[(i / 8) % 2]] {
+      wheel_timer(strand, 1h).async_wait([&](error_code) {
+        if (strand.running_in_this_thread()) ++on_their_strand;
+      });
+    });
+  }
+  pool.join();
+  BOOST_TEST(on_their_strand == 4000);
+}
+
 BOOST_AUTO_TEST_CASE(every_value_reaches_one_consumer) {
   delay_queue<int> queue(io);
   constexpr int total = 3000;

@@ -79,7 +79,7 @@ class comparison {
   }
 
   void postpone(node& n) {
-    if (!n.filed || n.deadline > last_) return;
+    if (!n.filed || !n.keyed()) return;
     model_.erase({n.deadline, &n});
     n.deadline = std::min(last_, std::max(n.key, now_) + distance());
     n.serial = 0;

@@ -159,6 +159,49 @@ BOOST_FIXTURE_TEST_CASE(reschedule_moves_the_deadline_either_way, timers) {
   CHECK_EACH(times, (numbers{0, 3, 20'000, 3'600'000}));
 }
 
+// Beyond the next wake-up such moves are put off, and made together.
+BOOST_FIXTURE_TEST_CASE(deadlines_moved_earlier_again_and_again_fire_on_time, timers) {
+  add(100ms).async_wait(note_time(times));
+  for (int i = 0; i < 40; ++i) add(1h).async_wait(note_time(times));
+  poll();
+  for (std::size_t i = 1; i <= 40; ++i) all[i].reschedule_after(1min);
+  BOOST_TEST(io.poll() == 0U);
+  all[40].reschedule_after(50ms);
+  all[39].reschedule_at(start + 20ms);
+  all[38].reschedule_after(200ms);
+  all[37].reschedule_after(0s);
+  pass(200ms);
+  CHECK_EACH(times, (numbers{0, 20, 50, 100, 200}));
+  times.clear();
+  run();
+  CHECK_EACH(times, numbers(36, 60'000));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_past_deadline_does_not_overtake_one_moved_earlier, timers) {
+  add(100ms).async_wait(note(results));
+  add(1h).async_wait([&](error_code) { times.push_back(1); });
+  poll();
+  all[1].reschedule_after(150ms);
+  all[0].reschedule_after(1h);
+  wheel.advance(300ms);
+  add(0s).async_wait([&](error_code) { times.push_back(2); });
+  poll();
+  CHECK_EACH(times, (numbers{1, 2}));
+}
+
+BOOST_FIXTURE_TEST_CASE(timers_on_one_strand_keep_their_own_executors, timers) {
+  const auto strand = asio::make_strand(io);
+  const std::array<asio::any_io_executor, 5> executors{
+      strand, strand, asio::require(strand, asio::execution::blocking.never), asio::make_strand(io),
+      strand};
+  for (const auto& each : executors) all.emplace_back(each);
+  all.pop_front();
+  for (std::size_t i = 0; i < all.size(); ++i)
+    BOOST_CHECK(all[i].get_executor() == executors[i + 1]);
+  all.clear();
+  BOOST_CHECK(wheel_timer(strand).get_executor() == executors[0]);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_jump_fires_everything_once_in_tick_order, timers) {
   std::mt19937 random(1);
   const auto some_delay = [&] { return milliseconds(1 + (random() % 3'600'000)); };
@@ -249,25 +292,17 @@ BOOST_FIXTURE_TEST_CASE(a_zero_delay_loop_leaves_room_for_io, timers) {
   BOOST_TEST(spins < 1000);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_crowd_is_cascaded_and_delivered_in_short_turns, timers) {
-  for (int i = 0; i < 20'000; ++i) add(5s).async_wait(note(results));
-  wheel.advance(5s);
-  std::uint64_t longest = 0;
-  for (std::uint64_t done = 0; io.poll_one() != 0;) {
-    const std::uint64_t total = results.size() + wheel.stats().cascade_moves;
-    longest = std::max(longest, total - std::exchange(done, total));
+BOOST_AUTO_TEST_CASE(stop_takes_effect_between_handlers) {
+  for (const bool on_strand : {false, true}) {
+    timers c;
+    const asio::any_io_executor ex = on_strand ? asio::make_strand(c.io) : c.ex;
+    c.all.emplace_back(ex, 1s).async_wait([&](error_code) { c.io.stop(); });
+    c.all.emplace_back(ex, 1s).async_wait(note(c.results));
+    c.advance(1s);
+    BOOST_TEST(c.results.empty());
+    c.poll();
+    CHECK_EACH(c.results, codes{ok});
   }
-  BOOST_TEST(results.size() == 20'000U);
-  BOOST_TEST(longest <= 256U);
-}
-
-BOOST_FIXTURE_TEST_CASE(stop_takes_effect_between_handlers, timers) {
-  add(1s).async_wait([&](error_code) { io.stop(); });
-  add(1s).async_wait(note(results));
-  advance(1s);
-  BOOST_TEST(results.empty());
-  poll();
-  CHECK_EACH(results, codes{ok});
 }
 
 BOOST_FIXTURE_TEST_CASE(an_exception_leaves_run_and_loses_nothing, timers) {

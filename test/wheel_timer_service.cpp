@@ -148,6 +148,20 @@ BOOST_AUTO_TEST_CASE(a_past_deadline_does_not_wait_for_a_tick) {
   CHECK_EACH(results, codes{ok});
 }
 
+BOOST_AUTO_TEST_CASE(a_wakeup_ticks_and_delivers_in_one_handler) {
+  asio::io_context io;
+  auto& wheel = asio::make_service<wheel_timer_service>(io);
+  wheel_timer timer(io, 1h);
+  codes results;
+  timer.async_wait(note(results));
+  io.poll();
+  timer.reschedule_after(5ms);
+  // Interrupting the sleep, and perhaps one more wake-up, at the deadline.
+  BOOST_TEST(io.run() <= 2U);
+  CHECK_EACH(results, codes{ok});
+  BOOST_TEST(wheel.stats().fired == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(real_timers_are_never_early) {
   for (const bool single_threaded : {false, true}) {
     asio::io_context io;

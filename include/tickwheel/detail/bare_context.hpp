@@ -19,7 +19,8 @@ using io_strand = asio::strand<asio::io_context::executor_type>;
 /// Asio gives a service no executor, so this learns one from the timers. Thread-safe.
 class bare_context : pinned {
  public:
-  /// Always queues, and allocates from the arena.
+  /// Queues in the arena. Unless told never to block, it is to be used only from a handler of the
+  /// context, and calls the function there.
   class executor_type {
    public:
     explicit executor_type(bare_context& target) noexcept : target_(&target) {}
@@ -28,8 +29,10 @@ class bare_context : pinned {
       return target_->context_;
     }
 
-    static constexpr auto query(asio::execution::blocking_t /*p*/) noexcept {
-      return asio::execution::blocking_t::never_t{};
+    [[nodiscard]] asio::execution::blocking_t query(
+        asio::execution::blocking_t /*p*/) const noexcept {
+      if (never_blocks_) return asio::execution::blocking_t::never_t{};
+      return asio::execution::blocking_t::possibly_t{};
     }
 
     [[nodiscard]] auto query(asio::execution::allocator_t<void> /*p*/) const noexcept {
@@ -37,18 +40,27 @@ class bare_context : pinned {
     }
 
     [[nodiscard]] executor_type require(asio::execution::blocking_t::never_t /*p*/) const noexcept {
-      return *this;
+      executor_type queueing(*this);
+      queueing.never_blocks_ = true;
+      return queueing;
     }
 
     template <class Function>
     void execute(Function&& function) const {
-      target_->post(std::forward<Function>(function), target_->allocator());
+      // A context of an unknown kind may complete its timers on a thread of Asio's own.
+      if (never_blocks_ || !target_->known()) {
+        target_->post(std::forward<Function>(function), target_->allocator());
+      } else {
+        std::decay_t<Function> now(std::forward<Function>(function));
+        now();
+      }
     }
 
     friend bool operator==(const executor_type&, const executor_type&) = default;
 
    private:
     bare_context* target_;
+    bool never_blocks_ = false;
   };
 
   explicit bare_context(asio::execution_context& context) noexcept : context_(context) {}

@@ -5,14 +5,16 @@
 #include <tickwheel/detail/binding.hpp>
 #include <tickwheel/detail/engine.hpp>
 #include <tickwheel/detail/event_loop.hpp>
+#include <tickwheel/detail/scope_exit.hpp>
 
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/bind_allocator.hpp>
-#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/bind_executor.hpp>  // Programs may count on getting it from here.
 #include <boost/asio/strand.hpp>
 
 #include <array>
 #include <chrono>
+#include <optional>
 
 namespace tickwheel::detail {
 
@@ -60,14 +62,26 @@ class driver final : event_loop {
   }
 
   void post_tick() noexcept override {
-    strand_.execute([core = engine_.get()] { core->tick(false); });
+    asio::require(strand_, asio::execution::blocking.never).execute([core = engine_.get()] {
+      core->tick(false);
+    });
   }
 
   void sleep_until(time_point when) override {
-    const auto tick = [core = engine_.get()](error_code ec) { core->tick(!ec); };
     timer_.expires_at(when);
     timer_.async_wait(
-        asio::bind_executor(strand_, asio::bind_allocator(context_.allocator(), tick)));
+        asio::bind_allocator(context_.allocator(), [this](error_code ec) { woken(!ec); }));
+  }
+
+  // Ticks, and then drains in the same handler: each one more would cost a poll of the reactor.
+  void woken(bool time_came) {
+    const std::optional<std::size_t> ticket = engine_->promise_drain();
+    scope_exit if_tick_throws([&] {
+      if (ticket) post_drain(*ticket);
+    });
+    strand_.execute([core = engine_.get(), time_came] { core->tick(time_came); });
+    if_tick_throws.dismiss();
+    if (ticket) engine_->drain(*ticket);
   }
 
   void interrupt() noexcept override { timer_.cancel(); }

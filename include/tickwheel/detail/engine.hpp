@@ -27,6 +27,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -100,6 +101,9 @@ class engine : pinned {
   void tick(bool time_came);
   void drain(std::size_t ticket);
   void extra_drain();
+
+  /// Returns a ticket, unless a drain is queued. The caller must see that `drain` gets it soon.
+  [[nodiscard]] std::optional<std::size_t> promise_drain() noexcept;
 
   /// A wait that was handed off has reached its executor: deliver it, unless its deadline moved.
   void arrive(wait_op& op);
