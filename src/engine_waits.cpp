@@ -30,7 +30,7 @@ bool engine::admit(bool capped) noexcept {
   return true;
 }
 
-void engine::start_anew(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
+void engine::start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   if (closed_) [[unlikely]] {
     cut_link(op);
     abandon(held, op);

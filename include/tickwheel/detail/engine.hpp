@@ -48,7 +48,10 @@ class engine : pinned {
   reference share(const held_lock& held) noexcept;
 
   [[nodiscard]] spin_lock& mutex() noexcept { return mutex_; }
-  [[nodiscard]] held_lock lock() noexcept { return held_lock(mutex_); }
+  [[nodiscard]] held_lock lock() noexcept {
+    mutex_.lock();
+    return {mutex_, std::adopt_lock};
+  }
   [[nodiscard]] const wheel_clock& clock() const noexcept { return clock_; }
   [[nodiscard]] const wheel_options& options() const noexcept { return options_; }
   [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return pool_; }
@@ -63,8 +66,8 @@ class engine : pinned {
 
   // Timers. A count is that of the waits cancelled.
 
-  /// Takes ownership of `op`. May release the lock.
-  void start(held_lock& held, timer_entry& entry, wait_op& op) noexcept;
+  /// Takes ownership of `op`. May release the lock for a while.
+  void start(const held_lock& held, timer_entry& entry, wait_op& op) noexcept;
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept;
   std::size_t reset(timer_entry& entry, time_point expiry) noexcept;
   void reschedule(const held_lock& held, timer_entry& entry, time_point expiry) noexcept;
@@ -164,7 +167,7 @@ class engine : pinned {
 
   // engine_waits.cpp
   bool admit(bool capped = true) noexcept;
-  void start_anew(held_lock& held, timer_entry& entry, wait_op& op) noexcept;
+  void start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept;
   std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
   void flush_staged() noexcept;
   void detach(wait_op& op) noexcept;

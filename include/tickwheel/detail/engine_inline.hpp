@@ -5,7 +5,7 @@
 
 namespace tickwheel::detail {
 
-inline void engine::start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
+inline void engine::start(const held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   // A re-arm: the entry still has its slot, and the flush will move it if need be.
   const std::uint64_t pending = counters_.pending.get();
   if (pending < admit_freely_below_ && entry.staged && entry.waits == nullptr &&

@@ -39,7 +39,7 @@ class wait_handler final : public Route {
     if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && Route::copies_no_user_type) {
       if (!has_slot(handler)) {
         // Copying runs none of the user's code, so one turn of the lock does it all.
-        held_lock held = core.lock();
+        const held_lock held = core.lock();
         auto* const op =
             new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler), route...);
         core.start(held, where.prepare(op->storage_), *op);
@@ -47,7 +47,7 @@ class wait_handler final : public Route {
       }
     }
     wait_handler& op = make(core, std::forward<From>(handler), route...);
-    held_lock held = core.lock();
+    const held_lock held = core.lock();
     core.start(held, where.prepare(op.storage_), op);
   }
 

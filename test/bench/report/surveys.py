@@ -2,7 +2,7 @@
 
 from markdown import number, table
 from svg import bar_chart
-from targets import MILLION, SIZES
+from targets import MILLION, SIZES, scale
 
 PEERS = {
     "wheel_timer": "wheel_timer",
@@ -64,7 +64,29 @@ def echo_table(get, stream):
                  ["Method", "Total", "Overhead", "Spread"], rows)
 
 
+def floor_table(get):
+    def row(work, ours, floor, peer, ratio):
+        return [work, get(*ours), get("floor", *floor), scale(get(*peer), 1 / ratio)]
+
+    rows = [row(f"re-arm, {n:,}", ("timers", "wheel_timer", n, "rearm"), ("deadline", n, "clock"),
+                ("timers", "steady_timer", n, "rearm"), 3 if n == 1_000 else 5) for n in SIZES]
+    rows += [row(f"reschedule_after, {n:,}", ("reschedule", "wheel_timer", n, "after"),
+                 ("deadline", n, "clock"), ("timers", "libev", n, "rearm"), 1) for n in SIZES[1:]]
+    rows += [
+        row("touch, 1,000,000", ("touch", "idle_timer", MILLION, "touch"),
+            ("touch", MILLION, "clock"), ("timers", "libev", MILLION, "rearm"), 3),
+        row("expiry, 50,000 a second", ("steady_expiry", "wheel_timer", 50_000, "expire"),
+            ("wakeup", 50_000, "expire"), ("steady_expiry", "steady_timer", 50_000, "expire"), 15),
+        row("schedule plus cancel", ("scheduler", "task_scheduler", 1, "cpu"),
+            ("task", MILLION, "clock"), ("scheduler", "netty", 1, "cpu"), 5),
+    ]
+    return table("Floors", "CPU ns. A floor reads the clock and updates one word of an object of "
+                 "the same size; for expiry, it only wakes once a millisecond.",
+                 ["Work", "Ours", "Floor", "The target allows"], rows)
+
+
 def sections(get):
+    yield floor_table(get)
     yield from (peer_table(get, figure) for figure in PHASES)
     yield table("Slots per level", "1,000,000 timers, CPU ns. Expiry includes cascading.",
                 ["Slots", "Re-arm", "Expiry", "Moves per timer", "Bytes when empty"],
@@ -93,7 +115,7 @@ def plots(get):
             "wheel_timer": get("timers", "wheel_timer", size, "rearm"),
             "reschedule_after": get("reschedule", "wheel_timer", size, "after"),
             "touch": get("touch", "idle_timer", size, "touch"),
-            "bare store": get("touch", "bare_store", size, "touch"),
+            "bare store": get("floor", "touch", size, "store"),
         } for size in SIZES[:3]
     })
     yield "echo", bar_chart("The cost of a timeout", "Added server CPU ns per request", OURS, {

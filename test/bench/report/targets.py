@@ -32,6 +32,7 @@ def drop_in(get):
         yield row(f"{work}, polling after each", "same_timeout", n, "rearm_poll_each", ratio=1)
     for n in SIZES[:2]:
         yield row(f"re-arm, strand-bound handler, {n:,}", "strand_bound", n, "rearm")
+        yield row(f"re-arm, a strand for each timer, {n:,}", "strand_each", n, "rearm")
         yield row(f"re-arm from a coroutine, {n:,}", "coroutine", n, "rearm")
     yield row("bytes per timer, 1,000,000", "timers", MILLION, "bytes", at_most=128)
     yield row("allocations per warm re-arm", "timers", 100_000, "allocations", at_most=0)
@@ -54,7 +55,7 @@ def cheap_moves(get):
                   ratio=None if n == 100_000 else 15)
         yield Row(*touch, "ev_timer_again", get("timers", "libev", n, "rearm"),
                   ratio=3 if n == MILLION else None)
-        yield Row(*touch, "bare store", get("touch", "bare_store", n, "touch"),
+        yield Row(*touch, "bare store", get("floor", "touch", n, "store"),
                   ratio=1 / 1.5 if n == MILLION else None)
 
 
@@ -112,6 +113,16 @@ def scaling(get):
                   "ours at 1,000,000", base, at_most=scale(base, 1.1))
 
 
+def statistics(get):
+    def percent(ratio):
+        return None if ratio is None else 100 * (ratio - 1)
+
+    for figure, work in [("rearm", "re-arm"), ("cancel", "cancel"), ("expire", "expiry")]:
+        yield Row(f"{work}, time", percent(get("stats", "wheel_timer", 3000, figure)), at_most=3)
+        ours, bare = (get("instructions", who, MILLION, figure) for who in ("wheel_timer", "uncounted"))
+        yield Row(f"{work}, instructions", percent(ours / bare if ours and bare else None))
+
+
 def echo(get):
     for stream, label in [("tcp", "loopback"), ("memory", "in memory")]:
         def overhead(method, on=stream):
@@ -132,6 +143,7 @@ SECTIONS = [
     ("Worst cases", "The worst of a run, in ms. The rows with no load show the machine's noise.",
      worst_cases),
     ("Scaling", "Instructions are counted by callgrind, in user space only.", scaling),
+    ("Cost of statistics", "Percent added, against a copy of the library that keeps none.", statistics),
     ("Timeout overhead", "Server CPU ns per request, over the bare server's.", echo),
 ]
 

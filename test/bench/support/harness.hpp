@@ -30,7 +30,7 @@ struct suite {
 
 /// Registers `name/size`. The report takes the median of the repetitions.
 void add(const std::string& name, std::size_t size, std::function<figures(std::size_t)> body,
-         int repetitions = 3);
+         int repetitions = 5);
 
 /// Fails the benchmark unless its work really happened.
 void check(bool holds, const char* expectation);

@@ -46,6 +46,16 @@ figures strand_bound(std::size_t count) {
   return {{"rearm", rearm_ns(loop, at_random(count, scaled(250'000)))}};
 }
 
+/// As in a server with a strand for each connection.
+template <class Timer>
+figures strand_each(std::size_t count) {
+  asio_loop<Timer> loop(0);
+  loop.timers.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) loop.timers.emplace_back(asio::make_strand(loop.io));
+  arm_all(loop, in_order(count, count));
+  return {{"rearm", rearm_ns(loop, at_random(count, scaled(250'000)))}};
+}
+
 template <class Timer>
 asio::awaitable<void> watchdog(Timer& timer, std::size_t& aborts) {
   while (true) {
@@ -97,6 +107,7 @@ void add_timer() {
   }
   for (const std::size_t count : {1'000UL, 100'000UL}) {
     add_for<Timer>("strand_bound", count, strand_bound<Timer>);
+    add_for<Timer>("strand_each", count, strand_each<Timer>);
     add_for<Timer>("coroutine", count, coroutine<Timer>);
   }
   add_for<Timer>("steady_expiry", 50'000, steady_expiry<Timer>);

@@ -3,12 +3,11 @@
 #include "support/asio_loop.hpp"
 #include "support/heap.hpp"
 #include "support/phases.hpp"
+#include "uncounted/round.hpp"
 
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/run_virtual.hpp>
 
-#include <array>
-#include <atomic>
 #include <cmath>
 
 namespace bench {
@@ -40,15 +39,6 @@ figures reschedule(std::size_t count) {
   return {{"after", per(after, half)}, {"at", per(at, half)}};
 }
 
-template <class Touch>
-figures time_touches(std::size_t count, Touch touch) {
-  const script picks = at_random(count, scaled(4 * million));
-  const double spent = cpu_ns([&] {
-    for (const step next : picks) touch(next);
-  });
-  return {{"touch", per(spent, picks.size())}};
-}
-
 figures touch(std::size_t count) {
   tally waits;
   asio::io_context io(1);
@@ -56,25 +46,30 @@ figures touch(std::size_t count) {
   timers.reserve(count);
   for (std::size_t i = 0; i < count; ++i) timers.emplace_back(io, 30s).async_wait(waits.handler());
   io.poll();
+  const script picks = at_random(count, scaled(2 * million));
   const time_point start = steady::now();
-  figures result = time_touches(count, [&](step next) { timers[next.timer].touch(); });
+  const double spent = cpu_ns([&] {
+    for (const step next : picks) timers[next.timer].touch();
+  });
   io.poll();
-  check(timers[at_random(count, 1)[0].timer].expiry() >= start + 30s && waits.live() == count,
+  check(timers[picks[0].timer].expiry() >= start + 30s && waits.live() == count,
         "touches moved deadlines and ended no wait");
-  return result;
+  return {{"touch", per(spent, picks.size())}};
 }
 
-/// The floor for a touch: the same cache misses, and nothing else.
-figures bare_store(std::size_t count) {
-  struct alignas(idle_timer) object {
-    std::atomic<std::uint64_t> stamp;
-    std::array<std::byte, sizeof(idle_timer) - sizeof(stamp)> rest;
-  };
-  std::vector<object> objects(count);
-  figures result = time_touches(count, [&](step next) {
-    objects[next.timer].stamp.store(next.delay_us, std::memory_order_relaxed);
-  });
-  check(objects[at_random(count, 1)[0].timer].stamp != 0, "the stores happened");
+/// Ours over the copy without statistics. They take turns, since the machine drifts by more than
+/// the difference. The timers fit in the cache, where counting weighs the most.
+figures stats_cost(std::size_t count) {
+  std::map<std::string, std::vector<double>> ratios;
+  for (std::size_t round = 0; round < scaled(200); ++round) {
+    const bool ours_first = round % 2 == 0;
+    figures ours = ours_first ? short_life<asio_loop<wheel_timer>>(count) : figures();
+    const figures bare = uncounted_short_life(count);
+    if (!ours_first) ours = short_life<asio_loop<wheel_timer>>(count);
+    for (const auto& [phase, cost] : bare) ratios[phase].push_back(ours[phase] / cost);
+  }
+  figures result;
+  for (const auto& [phase, samples] : ratios) result[phase] = quantile(samples, 0.5);
   return result;
 }
 
@@ -118,8 +113,8 @@ const suite registered([] {
   }
   for (const std::size_t count : {1'000UL, 100'000UL, million}) {
     add("touch/idle_timer", count, touch);
-    add("touch/bare_store", count, bare_store);
   }
+  add("stats/wheel_timer", 3000, stats_cost, 1);
   add("wakeups/wheel_timer", 3600, wakeups, 1);
   for (const std::size_t slots : {64UL, 256UL, 512UL, 1024UL, 4096UL}) {
     add("slots/" + std::to_string(slots), million,
