@@ -21,6 +21,16 @@ constexpr std::size_t drain_budget = 256;
 /// Deliveries that share one reading of the clock, for their lateness.
 constexpr std::size_t deliveries_per_reading = 32;
 
+wait_op* after(const timer_entry& entry, const wait_op& op) noexcept {
+  return op.next == entry.waits ? nullptr : op.next;
+}
+
+/// The first of the entry's waits, from `op` on, that has not been handed off.
+wait_op* still_here(const timer_entry& entry, wait_op* op) noexcept {
+  while (op != nullptr && op->in_flight) op = after(entry, *op);
+  return op;
+}
+
 }  // namespace
 
 /// Does the housekeeping at the end of a drain, however it ends.
@@ -72,8 +82,8 @@ std::optional<std::size_t> engine::promise_drain() noexcept {
 }
 
 // Asio keeps an exception that escapes a nested dispatch until the outer handler returns, and
-// keeps only one. So a completion that goes through an executor, or resumes a coroutine, ends the
-// drain; those get a drain each, queued in bulk so that the reactor does not run between them.
+// merges it with the next. So a wait that `needs_own_turn` gets a drain to itself; those are queued
+// in bulk, so that the reactor does not run between them.
 void engine::drain(std::size_t ticket) {
   held_lock held = lock();
   const turn scope(*this, held);
@@ -82,18 +92,18 @@ void engine::drain(std::size_t ticket) {
     deliver_some(held, 1);
     return;
   }
-  // Users can cancel faster than a fixed budget delivers. So when the last turn found more than
-  // that waiting, this one also delivers two for each cancellation since.
-  const std::size_t recent = queued_ - std::exchange(queued_at_last_turn_, queued_);
-  std::size_t owed =
-      std::exchange(backlogged_, queued_ - dequeued_ > drain_budget) ? 2 * recent : 0;
   // What becomes ready meanwhile waits for the next turn, so a zero-delay loop cannot starve I/O.
   const std::uint64_t end = queued_;
+  const auto left = [&] { return static_cast<std::size_t>(end - std::min(end, dequeued_)); };
+  std::size_t extra = pace_.extra_for(left(), drain_budget);
   bool go_on = deliver_some(held, std::min(ready(), drain_budget));
-  for (; go_on && owed != 0 && dequeued_ < end; --owed) go_on = deliver(held, dequeue());
-  owed = std::min<std::size_t>(owed, end - std::min(end, dequeued_));
+  for (; go_on && extra != 0 && left() != 0 && !next_settled().needs_own_turn; --extra) {
+    go_on = deliver(held, dequeue());
+  }
+  extra = std::min(extra, left());
+  if (extra == 0) return;
   held.unlock();
-  for (; owed != 0; --owed) loop_.post_extra_drain();
+  loop_.post_extra_drains(extra);
 }
 
 void engine::extra_drain() {
@@ -109,17 +119,18 @@ bool engine::deliver_some(held_lock& held, std::size_t most) {
     if (due_count_ != 0) {
       if (done % deliveries_per_reading == 0) read_clock();
       if (auto& entry = due_.front<timer_entry>(); entry.key <= dequeued_) {
-        if (!deliver_due(held, entry)) return false;
+        if (!deliver_due(held, entry, done == 0)) return false;
         continue;
       }
     }
     if (dequeued_ == queued_) break;
+    if (next_settled().needs_own_turn && done != 0) return false;
     if (!deliver(held, dequeue())) return false;
   }
   return true;
 }
 
-bool engine::deliver_due(held_lock& held, timer_entry& entry) {
+bool engine::deliver_due(held_lock& held, timer_entry& entry, bool first_of_turn) {
   refresh(entry);
   if (entry.expiry > seen_now_) {
     file(entry);
@@ -130,37 +141,33 @@ bool engine::deliver_due(held_lock& held, timer_entry& entry) {
     return loop_.can_batch();
   }
   wait_op* const op = entry.crowded ? next_to_deliver(entry) : entry.waits;
-  if (!entry.crowded) unfile(entry);
-  if (op == nullptr || (op->direct && !try_fire(held, *op))) return true;
-  return deliver(held, *op);
+  if (op == nullptr) return true;
+  if (op->needs_own_turn && !first_of_turn) return false;
+  // With its last wait, the entry leaves the due list.
+  resume_at_ = entry.crowded ? still_here(entry, after(entry, *op)) : nullptr;
+  if (resume_at_ == nullptr) unfile(entry);
+  return (op->direct && !try_fire(held, *op)) || deliver(held, *op);
 }
 
-// Picks the oldest wait of a due entry that has not been handed off. With its last, the entry
-// leaves the due list.
+// The oldest wait of a due entry that has not been handed off. Without one that may go now, takes
+// the entry off the front of the due list.
 wait_op* engine::next_to_deliver(timer_entry& entry) noexcept {
-  const auto after = [&entry](const wait_op* op) {
-    return op->next == entry.waits ? nullptr : op->next;
-  };
-  const auto still_here = [&after](wait_op* op) {
-    while (op != nullptr && op->in_flight) op = after(op);
-    return op;
-  };
   const bool resuming = resume_at_ != nullptr && resume_at_->owner == &entry;
-  wait_op* const op = still_here(resuming ? resume_at_ : entry.waits);
-  if (op != nullptr && op->latecomer) {
-    // To the back of the line, or handlers that keep waiting again would starve everything else.
-    for (wait_op* each = op; each != nullptr; each = after(each)) each->latecomer = false;
-    unfile(entry);
-    make_due(entry);
+  wait_op* const op = still_here(entry, resuming ? resume_at_ : entry.waits);
+  if (op != nullptr && !op->latecomer) return op;
+  unfile(entry);
+  if (op == nullptr) {
+    resume_at_ = nullptr;
     return nullptr;
   }
-  resume_at_ = op == nullptr ? nullptr : still_here(after(op));
-  if (resume_at_ == nullptr) unfile(entry);
-  return op;
+  // To the back of the line, or handlers that keep waiting again would starve everything else.
+  for (wait_op* each = op; each != nullptr; each = after(entry, *each)) each->latecomer = false;
+  make_due(entry);
+  return nullptr;
 }
 
 inline bool engine::deliver(held_lock& held, wait_op& op) {
-  const bool go_on = !op.ends_turn;
+  const bool go_on = !op.needs_own_turn;
   if (drains_ == 0 && ready() != 0) [[unlikely]] {
     request_drains(go_on && loop_.can_batch() ? 1 : ready());
   }
@@ -171,7 +178,7 @@ inline bool engine::deliver(held_lock& held, wait_op& op) {
 }
 
 bool engine::hand_off(held_lock& held, wait_op& op) {
-  const bool go_on = !op.ends_turn;
+  const bool go_on = !op.needs_own_turn;
   ++references_;
   if (op.owner != nullptr) {
     op.in_flight = op.owner->crowded = true;

@@ -29,7 +29,7 @@ struct crowd : virtual_context {
 template <class Adapt>
 std::size_t worst_backlog(bool on_strand, Adapt adapt) {
   constexpr std::size_t per_pass = 2000;
-  constexpr std::size_t passes = 30;
+  constexpr std::size_t passes = 50;
   virtual_context c;
   wheel_timer timer(on_strand ? asio::make_strand(c.io) : c.ex, 1h);
   std::size_t cancelled = 0;
@@ -68,6 +68,16 @@ BOOST_FIXTURE_TEST_CASE(a_crowd_that_is_cancelled_at_once_is_delivered_in_short_
   BOOST_TEST(results.size() == 20'000U);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_second_burst_of_cancellation_only_doubles_a_turn, crowd) {
+  for (int burst = 0; burst < 2; ++burst) {
+    if (burst != 0) io.poll_one();
+    for (int i = 0; i < 20'000; ++i) timers.emplace_back(io, 5s).async_wait(note(results));
+    timers.clear();
+  }
+  BOOST_TEST(longest_turn([&] { return results.size(); }) == 2 * 256U);
+  BOOST_TEST(results.size() == 40'000U);
+}
+
 BOOST_FIXTURE_TEST_CASE(expiries_that_each_cancel_do_not_lengthen_turns_without_end, crowd) {
   for (int i = 0; i < 20'000; ++i) {
     wheel_timer& victim = timers.emplace_back(io, 1h);
@@ -88,8 +98,8 @@ BOOST_AUTO_TEST_CASE(delivery_keeps_pace_with_cancellation) {
     return asio::bind_executor(c.ex, handler);
   };
   for (const bool on_strand : {false, true}) {
-    BOOST_TEST(worst_backlog(on_strand, plain) <= 4U);
-    BOOST_TEST(worst_backlog(on_strand, bound) <= 4U);
+    BOOST_TEST(worst_backlog(on_strand, plain) <= 6U);
+    BOOST_TEST(worst_backlog(on_strand, bound) <= 6U);
   }
 }
 

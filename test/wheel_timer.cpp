@@ -329,6 +329,34 @@ BOOST_FIXTURE_TEST_CASE(exceptions_leave_run_one_at_a_time, timers) {
   CHECK_THROWS_WITH(poll(), std::runtime_error, "strand");
 }
 
+// The first handler's exception stays with Asio until the whole batch has returned.
+BOOST_AUTO_TEST_CASE(an_exception_from_a_nested_dispatch_is_not_lost_to_the_next_handler) {
+  const auto second = [](error_code) { throw std::runtime_error("second"); };
+  for (const int variant : {0, 1, 2, 3, 4, 5, 6, 7}) {
+    const bool on_strand = (variant & 1) != 0;
+    const bool cancelled = (variant & 2) != 0;
+    const bool bound = (variant & 4) != 0;
+    timers c;
+    c.all.emplace_back(on_strand ? asio::make_strand(c.io) : c.ex, 1s).async_wait([&](error_code) {
+      asio::dispatch(c.io, [] { throw std::runtime_error("first"); });
+    });
+    if (bound) {
+      c.add(1s).async_wait(asio::bind_executor(asio::make_strand(c.io), second));
+    } else {
+      c.add(1s).async_wait(second);
+    }
+    for (wheel_timer& timer : c.all) {
+      if (cancelled) timer.cancel();
+    }
+    if (bound) {
+      CHECK_THROWS_WITH(c.advance(1s), std::runtime_error, "first");
+      CHECK_THROWS_WITH(c.poll(), std::runtime_error, "second");
+    } else {
+      BOOST_CHECK_THROW(c.advance(1s), asio::multiple_exceptions);
+    }
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_late_emit_is_harmless, timers) {
   asio::cancellation_signal signal;
   add(1s).async_wait(asio::bind_cancellation_slot(signal.slot(), note(results)));

@@ -14,6 +14,7 @@
 
 #include <array>
 #include <chrono>
+#include <new>
 #include <optional>
 
 namespace tickwheel::detail {
@@ -53,12 +54,16 @@ class driver final : event_loop {
   using clock = std::chrono::steady_clock;
 
   void post_drain(std::size_t ticket) noexcept override {
-    context_.post([core = engine_.get(), ticket] { core->drain(ticket); },
-                  fixed_allocator<void>(drains_[ticket]));
+    context_.post([this, ticket] { drain(ticket); }, fixed_allocator<void>(drains_[ticket]));
   }
 
-  void post_extra_drain() override {
-    context_.post([core = engine_.get()] { core->extra_drain(); }, std::allocator<void>());
+  void post_extra_drains(std::size_t count) noexcept override {
+    try {
+      for (; count != 0; --count) {
+        context_.post([core = engine_.get()] { core->extra_drain(); }, std::allocator<void>());
+      }
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): ordinary drains carry on.
+    }
   }
 
   void post_tick() noexcept override {
@@ -81,7 +86,19 @@ class driver final : event_loop {
     });
     strand_.execute([core = engine_.get(), time_came] { core->tick(time_came); });
     if_tick_throws.dismiss();
-    if (ticket) engine_->drain(*ticket);
+    if (ticket) drain(*ticket);
+  }
+
+  void drain(std::size_t ticket) {
+    try {
+      engine_->drain(ticket);
+    } catch (...) {
+      // Asio may be holding an exception from an earlier handler of the batch, and would drop it
+      // if this one left `run()` by itself. From a nested dispatch, it keeps both in mind.
+      asio::io_context* const io = context_.io();
+      if (io == nullptr || !io->get_executor().running_in_this_thread()) throw;
+      io->get_executor().execute([] { throw; });
+    }
   }
 
   void interrupt() noexcept override { timer_.cancel(); }

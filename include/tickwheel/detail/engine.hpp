@@ -14,6 +14,7 @@
 #include <tickwheel/detail/counters.hpp>
 #include <tickwheel/detail/event_loop.hpp>
 #include <tickwheel/detail/list.hpp>
+#include <tickwheel/detail/pace.hpp>
 #include <tickwheel/detail/spin_lock.hpp>
 #include <tickwheel/detail/timer_entry.hpp>
 #include <tickwheel/detail/wait_op.hpp>
@@ -161,6 +162,7 @@ class engine : pinned {
   void stage(timer_entry& entry) noexcept;
   [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept;
   static void refresh(timer_entry& entry) noexcept;
+  wait_op& next_settled() noexcept;
   wait_op& dequeue() noexcept;
   void unfile(timer_entry& entry) noexcept;
   void release_if_unused(timer_entry& entry) noexcept;
@@ -189,7 +191,7 @@ class engine : pinned {
   [[nodiscard]] std::size_t ready() const noexcept { return queued_ - dequeued_ + due_count_; }
   void request_drains(std::size_t count) noexcept;
   bool deliver_some(held_lock& held, std::size_t most);
-  bool deliver_due(held_lock& held, timer_entry& entry);
+  bool deliver_due(held_lock& held, timer_entry& entry, bool first_of_turn);
   bool deliver(held_lock& held, wait_op& op);
   bool hand_off(held_lock& held, wait_op& op);
   void abandon(const held_lock& held, wait_op& op) noexcept;
@@ -207,7 +209,6 @@ class engine : pinned {
   bool holding_work_ = false;
   bool warnings_due_ = false;
   bool catching_up_ = false;  // The latest tick ran out of budget.
-  bool backlogged_ = false;   // The latest turn began with more settled waits than its budget.
   ticker ticker_ = ticker::off;
   std::size_t drains_ = 0;  // Queued, and not yet begun.
 
@@ -219,7 +220,7 @@ class engine : pinned {
   wait_op** queue_tail_ = &queue_head_;
   std::uint64_t queued_ = 0;  // Includes the staged.
   std::uint64_t dequeued_ = 0;
-  std::uint64_t queued_at_last_turn_ = 0;
+  pace pace_;
 
   list due_;
   std::size_t due_count_ = 0;

@@ -80,9 +80,13 @@ inline void engine::refresh(timer_entry& entry) noexcept {
 }
 
 // Precondition: `dequeued_ != queued_`.
-inline wait_op& engine::dequeue() noexcept {
+inline wait_op& engine::next_settled() noexcept {
   if (queue_head_ == nullptr) flush_staged();
-  wait_op& op = *queue_head_;
+  return *queue_head_;
+}
+
+inline wait_op& engine::dequeue() noexcept {
+  wait_op& op = next_settled();
   queue_head_ = op.next;
   if (queue_head_ == nullptr) queue_tail_ = &queue_head_;
   wait_op::prefetch(queue_head_);

@@ -18,8 +18,9 @@ class event_loop : pinned {
   /// `most_drains`.
   virtual void post_drain(std::size_t ticket) noexcept = 0;
 
-  /// Queues `engine::extra_drain`, in memory from the heap. Called without the lock.
-  virtual void post_extra_drain() = 0;
+  /// Queues that many calls of `engine::extra_drain`, or as many as the heap has room for. Called
+  /// without the lock.
+  virtual void post_extra_drains(std::size_t count) noexcept = 0;
 
   /// Queues a call of `engine::tick`.
   virtual void post_tick() noexcept = 0;

@@ -149,7 +149,7 @@ class executor_route : public cancellable_op {
  protected:
   executor_route(engine& source, const Executor& ex, const IoExecutor& io)
       : cancellable_op(source), work_(hold_work(ex)), io_work_(hold_work(io)) {
-    ends_turn = true;
+    needs_own_turn = true;
   }
   ~executor_route() = default;
 

@@ -91,7 +91,7 @@ class wait_handler final : public Route {
   explicit wait_handler(From&& handler, RouteArgs&... route)
       : Route(route...), handler_(std::forward<From>(handler)) {
     this->pooled_lines = pooled() ? lines() : 0;
-    if constexpr (has_own_executor<Handler>) this->ends_turn = true;
+    if constexpr (has_own_executor<Handler>) this->needs_own_turn = true;
   }
 
   ~wait_handler() = default;

@@ -39,7 +39,7 @@ class wait_op : pinned {
   outcome result = outcome::fired;
   std::uint8_t pooled_lines = 0;  ///< Zero: the handler's allocator owns the memory.
   bool direct = false;            ///< May run on any thread of the context.
-  bool ends_turn = false;         ///< May leave an exception with Asio; see `engine::drain`.
+  bool needs_own_turn = false;    ///< Its exceptions must not mix with others; see `engine::drain`.
   bool cancellable = false;       ///< Is a `cancellable_op`.
   bool in_flight = false;         ///< Handed off, and not yet arrived.
   bool latecomer = false;         ///< Began when its timer was already being delivered.
