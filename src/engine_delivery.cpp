@@ -220,15 +220,10 @@ void engine::ring(held_lock& held, alarm& entry) {
   finish();
 }
 
-void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
-                         time_point due) noexcept {
-  const duration late = entry.overdue || due >= seen_now_ ? duration() : between(due, seen_now_);
-  counters_.count_fired(late);
-  if (late > late_limit_) [[unlikely]] {
-    unreported_ = {unreported_.count + 1, std::max(unreported_.worst, late)};
-    warnings_due_ = true;
-    request_drains(1);
-  }
+void engine::note_late(duration late) noexcept {
+  unreported_ = {unreported_.count + 1, std::max(unreported_.worst, late)};
+  warnings_due_ = true;
+  request_drains(1);
 }
 
 // Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.

@@ -108,7 +108,9 @@ class basic_wheel_timer {
   }
 
   /// Moves the deadline either way. Every wait whose handler has not started stays pending.
-  void reschedule_at(clamped_time_point expiry) noexcept { timer_.reschedule(expiry); }
+  void reschedule_at(clamped_time_point expiry) noexcept {
+    timer_.core().reschedule(timer_.entry, expiry, timer_.not_before_now());
+  }
 
   void reschedule_after(clamped_duration delay) noexcept {
     const time_point now = timer_.now();

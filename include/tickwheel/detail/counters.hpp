@@ -32,10 +32,12 @@ struct counters {
   counter worst_nanoseconds, total_microseconds;
   std::array<counter, lateness_buckets::count> lateness;
 
-  /// Precondition: `late` is not negative.
-  void count_fired(std::chrono::nanoseconds late) noexcept {
+  void count_punctual() noexcept { lateness[0].add(); }
+
+  /// Precondition: `late` is positive.
+  void count_late(std::chrono::nanoseconds late) noexcept {
     const auto nanoseconds = static_cast<std::uint64_t>(late.count());
-    const std::uint64_t microseconds = (nanoseconds + 999) / 1000;
+    const std::uint64_t microseconds = ((nanoseconds - 1) / 1000) + 1;
     lateness[lateness_buckets::index(microseconds)].add();
     total_microseconds.add(microseconds);
     worst_nanoseconds.raise_to(nanoseconds);

@@ -74,7 +74,7 @@ class engine : pinned {
   void reschedule(const held_lock& held, timer_entry& entry, time_point expiry) noexcept;
   void abort(wait_op& op) noexcept;  ///< Precondition: the lock is held.
 
-  /// For a caller that has just read the clock. Precondition: the entry's kind is `fixed`.
+  /// Preconditions: `now` is not before the present, and the entry's kind is `fixed`.
   void reschedule(timer_entry& entry, time_point expiry, time_point now) noexcept;
 
   /// Cancels, and leaves `entry` disengaged.
@@ -199,6 +199,7 @@ class engine : pinned {
   bool try_fire(const held_lock& held, wait_op& op) noexcept;
   wait_op* next_to_deliver(timer_entry& entry) noexcept;
   void wait_again(timer_entry& entry) noexcept;
+  void note_late(duration late) noexcept;
   void land(wait_op& op) noexcept;
   void settle_soon() noexcept;
   void settle() noexcept;

@@ -59,6 +59,16 @@ inline std::size_t engine::abort_waits(timer_entry& entry, std::size_t most) noe
   return 1;
 }
 
+inline void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
+                                time_point due) noexcept {
+  if (entry.overdue || due >= seen_now_) return counters_.count_punctual();
+  const duration late = between(due, seen_now_);
+  counters_.count_late(late);
+  if (late > late_limit_) [[unlikely]] {
+    note_late(late);
+  }
+}
+
 inline void engine::stage(timer_entry& entry) noexcept {
   if (entry.staged) return;
   if (staged_entries_.full()) flush_staged();

@@ -51,6 +51,12 @@ class timer_base : pinned {
     return core().clock().now(real);
   }
 
+  /// A cheaper time that is not before `now()`.
+  [[nodiscard]] time_point not_before_now() const noexcept {
+    platform::prefetch(&entry);
+    return core().clock().not_before_now();
+  }
+
   [[nodiscard]] time_point from_now(duration delay) const noexcept {
     return later_by(now(), delay);
   }

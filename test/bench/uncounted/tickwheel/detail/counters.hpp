@@ -27,7 +27,8 @@ struct counters {
     static void raise_to(std::uint64_t /*to*/) noexcept {}
   };
 
-  static void count_fired(std::chrono::nanoseconds /*late*/) noexcept {}
+  static void count_punctual() noexcept {}
+  static void count_late(std::chrono::nanoseconds /*late*/) noexcept {}
   [[nodiscard]] static wheel_stats snapshot() noexcept { return {}; }
 
   kept pending, refused;
