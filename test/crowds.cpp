@@ -109,6 +109,7 @@ BOOST_AUTO_TEST_CASE(a_crowd_keeps_its_order_while_it_changes) {
   for (const milliseconds first : {10ms, 5000ms}) {
     virtual_context c;
     std::vector<std::unique_ptr<wheel_timer>> timers;
+    std::vector<std::unique_ptr<wheel_timer>> blanks;
     numbers fired;
     for (std::int64_t i = 0; i < count; ++i) {
       timers.push_back(std::make_unique<wheel_timer>(c.io, first + milliseconds(i / 2000)));
@@ -119,7 +120,13 @@ BOOST_AUTO_TEST_CASE(a_crowd_keeps_its_order_while_it_changes) {
     c.poll();
     c.wheel.advance(first + 2ms);
     for (int turn = 0; turn < 4 && c.io.poll_one() != 0; ++turn) {
-      for (auto& timer : timers) timer = std::make_unique<wheel_timer>(std::move(*timer));
+      for (auto& timer : timers) {
+        auto moved = std::make_unique<wheel_timer>(std::move(*timer));
+        // A blank timer takes the old place, so that a pointer left there leads nowhere.
+        std::destroy_at(timer.get());
+        std::construct_at(timer.get(), c.io);
+        blanks.push_back(std::exchange(timer, std::move(moved)));
+      }
     }
     BOOST_TEST_REQUIRE(c.io.poll_one() == 1U);
     numbers expected = fired;

@@ -181,8 +181,10 @@ BOOST_FIXTURE_TEST_CASE(a_past_deadline_does_not_overtake_one_moved_earlier, tim
   add(100ms).async_wait(note(results));
   add(1h).async_wait([&](error_code) { times.push_back(1); });
   poll();
+  // This leaves a wake-up with nothing in its slot.
+  all[0].cancel();
+  poll();
   all[1].reschedule_after(150ms);
-  all[0].reschedule_after(1h);
   wheel.advance(300ms);
   add(0s).async_wait([&](error_code) { times.push_back(2); });
   poll();
