@@ -14,26 +14,26 @@ if(NOT TARGET spdlog::spdlog)
 endif()
 
 add_library(tickwheel
-  src/backoff.cpp
-  src/block_pool.cpp
-  src/delay_gate.cpp
-  src/delay_order.cpp
-  src/engine.cpp
-  src/engine_delivery.cpp
-  src/engine_ticks.cpp
-  src/engine_waits.cpp
-  src/error.cpp
-  src/occupancy.cpp
-  src/reaper.cpp
-  src/require.cpp
-  src/retry_budget.cpp
-  src/retry_plan.cpp
-  src/scheduler.cpp
-  src/spin_lock.cpp
-  src/stats.cpp
-  src/to_prometheus.cpp
-  src/watched.cpp
-  src/wheel.cpp)
+  src/core/engine.cpp
+  src/core/engine_delivery.cpp
+  src/core/engine_ticks.cpp
+  src/core/engine_waits.cpp
+  src/core/error.cpp
+  src/core/stats.cpp
+  src/core/to_prometheus.cpp
+  src/queue/delay_gate.cpp
+  src/queue/delay_order.cpp
+  src/reaper/reaper.cpp
+  src/reaper/watched.cpp
+  src/retry/backoff.cpp
+  src/retry/retry_budget.cpp
+  src/retry/retry_plan.cpp
+  src/scheduler/scheduler.cpp
+  src/support/block_pool.cpp
+  src/support/require.cpp
+  src/support/spin_lock.cpp
+  src/wheel/occupancy.cpp
+  src/wheel/wheel.cpp)
 add_library(tickwheel::tickwheel ALIAS tickwheel)
 target_compile_features(tickwheel PUBLIC cxx_std_20)
 target_include_directories(tickwheel PUBLIC

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/retry_op.hpp>
+#include <tickwheel/detail/retry/retry_op.hpp>
 #include <tickwheel/retry_policy.hpp>
 
 #include <concepts>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/wait_handler.hpp>
+#include <tickwheel/detail/asio/wait_handler.hpp>
 
 namespace tickwheel {
 namespace detail {

@@ -2,8 +2,8 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/delay_state.hpp>
-#include <tickwheel/detail/intercept.hpp>
+#include <tickwheel/detail/asio/intercept.hpp>
+#include <tickwheel/detail/queue/delay_state.hpp>
 
 #include <boost/system/system_error.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tickwheel/detail/executor_ref.hpp>
-#include <tickwheel/detail/reaper.hpp>
+#include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/reaper/reaper.hpp>
 #include <tickwheel/idle_event.hpp>
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/reaper_limits.hpp>

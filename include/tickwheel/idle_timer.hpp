@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/activity_stamp.hpp>
-#include <tickwheel/detail/timer_base.hpp>
+#include <tickwheel/detail/asio/timer_base.hpp>
+#include <tickwheel/detail/core/activity_stamp.hpp>
 
 #include <atomic>
 #include <chrono>

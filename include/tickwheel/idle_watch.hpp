@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/reaper.hpp>
+#include <tickwheel/detail/reaper/reaper.hpp>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/lateness_buckets.hpp>
+#include <tickwheel/detail/core/lateness_buckets.hpp>
 
 #include <array>
 #include <chrono>

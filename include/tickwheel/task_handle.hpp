@@ -2,7 +2,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/scheduler.hpp>
+#include <tickwheel/detail/scheduler/scheduler.hpp>
 
 #include <chrono>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <tickwheel/detail/require.hpp>
-#include <tickwheel/detail/scheduler_thread.hpp>
-#include <tickwheel/detail/task_function.hpp>
+#include <tickwheel/detail/scheduler/scheduler_thread.hpp>
+#include <tickwheel/detail/scheduler/task_function.hpp>
+#include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 

@@ -2,8 +2,8 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/require.hpp>
-#include <tickwheel/detail/stream_state.hpp>
+#include <tickwheel/detail/stream/stream_state.hpp>
+#include <tickwheel/detail/support/require.hpp>
 
 #include <boost/asio/buffer.hpp>
 #include <boost/asio/connect.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/limited_token.hpp>
+#include <tickwheel/detail/timeout/limited_token.hpp>
 
 #include <boost/asio/cancellation_type.hpp>
 #include <boost/asio/deferred.hpp>

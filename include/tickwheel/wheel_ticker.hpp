@@ -2,8 +2,8 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/require.hpp>
-#include <tickwheel/detail/timer_base.hpp>
+#include <tickwheel/detail/asio/timer_base.hpp>
+#include <tickwheel/detail/support/require.hpp>
 
 #include <cstdint>
 #include <memory>

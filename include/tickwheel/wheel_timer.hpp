@@ -2,7 +2,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/timer_base.hpp>
+#include <tickwheel/detail/asio/timer_base.hpp>
 
 #include <boost/asio/wait_traits.hpp>
 

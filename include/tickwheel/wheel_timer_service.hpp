@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/asio.hpp>
-#include <tickwheel/detail/driver.hpp>
+#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/driver.hpp>
 #include <tickwheel/wheel_options.hpp>
 #include <tickwheel/wheel_stats.hpp>
 

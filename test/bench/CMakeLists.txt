@@ -27,7 +27,7 @@ endfunction()
 
 # A copy of the library that keeps no statistics, renamed so that both fit in one program.
 get_target_property(sources tickwheel SOURCES)
-list(REMOVE_ITEM sources src/stats.cpp src/to_prometheus.cpp)
+list(REMOVE_ITEM sources src/core/stats.cpp src/core/to_prometheus.cpp)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(uncounted STATIC ${sources})
 target_include_directories(uncounted PUBLIC uncounted ${PROJECT_SOURCE_DIR}/include .)

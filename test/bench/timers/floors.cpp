@@ -2,7 +2,7 @@
 
 #include "support/asio_loop.hpp"
 
-#include <tickwheel/detail/platform.hpp>
+#include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/task_handle.hpp>
 

@@ -1,0 +1,200 @@
+#pragma once
+
+#include <tickwheel/detail/asio/arena.hpp>
+#include <tickwheel/detail/asio/asio.hpp>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include <atomic>
+#include <mutex>
+
+namespace tickwheel::detail {
+
+using io_strand = asio::strand<asio::io_context::executor_type>;
+
+/// Queues functions on an execution context itself, past any strand or work tracking.
+///
+/// Asio gives a service no executor, so this learns one from the timers. Thread-safe.
+class bare_context : pinned {
+ public:
+  /// Queues in the arena. Unless told never to block, it is to be used only from a handler of the
+  /// context, and calls the function there.
+  class executor_type {
+   public:
+    explicit executor_type(bare_context& target) noexcept : target_(&target) {}
+
+    [[nodiscard]] asio::execution_context& query(asio::execution::context_t /*p*/) const noexcept {
+      return target_->context_;
+    }
+
+    [[nodiscard]] asio::execution::blocking_t query(
+        asio::execution::blocking_t /*p*/) const noexcept {
+      if (never_blocks_) return asio::execution::blocking_t::never_t{};
+      return asio::execution::blocking_t::possibly_t{};
+    }
+
+    [[nodiscard]] auto query(asio::execution::allocator_t<void> /*p*/) const noexcept {
+      return target_->allocator();
+    }
+
+    [[nodiscard]] executor_type require(asio::execution::blocking_t::never_t /*p*/) const noexcept {
+      executor_type queueing(*this);
+      queueing.never_blocks_ = true;
+      return queueing;
+    }
+
+    template <class Function>
+    void execute(Function&& function) const {
+      // A context of an unknown kind may complete its timers on a thread of Asio's own.
+      if (never_blocks_ || !target_->known()) {
+        target_->post(std::forward<Function>(function), target_->allocator());
+      } else {
+        std::decay_t<Function> now(std::forward<Function>(function));
+        now();
+      }
+    }
+
+    friend bool operator==(const executor_type&, const executor_type&) = default;
+
+   private:
+    bare_context* target_;
+    bool never_blocks_ = false;
+  };
+
+  explicit bare_context(asio::execution_context& context) noexcept : context_(context) {}
+
+  [[nodiscard]] arena::allocator<void> allocator() noexcept {
+    return arena::allocator<void>(arena_);
+  }
+
+  /// Null unless the context is known to be an `io_context`.
+  [[nodiscard]] asio::io_context* io() const noexcept { return io_.load(acquire); }
+
+  /// Whether the context has turned out to be an `io_context` or a `thread_pool`.
+  [[nodiscard]] bool known() const noexcept {
+    return io() != nullptr || pool_.load(acquire) != nullptr;
+  }
+
+  /// The context's own executor. Not to be read until `known()`.
+  [[nodiscard]] const asio::any_io_executor& plain() const noexcept { return plain_; }
+
+  /// Whether `ex` asks for nothing more than a thread of this context.
+  template <class Executor>
+  [[nodiscard]] bool is_plain(const Executor& ex) const noexcept {
+    if constexpr (std::same_as<Executor, asio::any_io_executor>) {
+      return known() && ex == plain_;
+    } else if constexpr (std::same_as<Executor, asio::io_context::executor_type> ||
+                         std::same_as<Executor, asio::thread_pool::executor_type>) {
+      return &context_of(ex) == &context_;
+    } else {
+      return false;
+    }
+  }
+
+  /// The strand that `ex` is or wraps, if that runs directly on this context.
+  template <class Executor>
+  [[nodiscard]] const io_strand* as_strand(const Executor& ex) const noexcept {
+    const io_strand* found = nullptr;
+    if constexpr (std::same_as<Executor, asio::any_io_executor>) {
+      found = ex.template target<io_strand>();
+    } else if constexpr (std::same_as<Executor, io_strand>) {
+      found = &ex;
+    }
+    return found != nullptr && is_plain(found->get_inner_executor()) ? found : nullptr;
+  }
+
+  /// Precondition: `ex` belongs to this context.
+  template <io_executor Executor>
+  void learn(const Executor& ex) {
+    if (known()) return;
+    using context_type = std::remove_reference_t<decltype(context_of(ex))>;
+    if constexpr (std::derived_from<context_type, asio::io_context>) {
+      adopt<asio::io_context>(io_, context_of(ex));
+    } else if constexpr (std::derived_from<context_type, asio::thread_pool>) {
+      adopt<asio::thread_pool>(pool_, context_of(ex));
+    } else {
+      unwrap(asio::prefer(asio::any_io_executor(ex), asio::execution::outstanding_work.untracked));
+    }
+  }
+
+  /// Keeps the context running while it lives.
+  [[nodiscard]] asio::any_io_executor work() {
+    const auto tracked = asio::execution::outstanding_work.tracked;
+    if (auto* const context = io()) return asio::require(context->get_executor(), tracked);
+    return asio::prefer(known() ? plain_ : opaque(), tracked);
+  }
+
+  template <class Function, class Allocator>
+  void post(Function&& function, const Allocator& memory) {
+    const auto queue_on = [&](const auto& ex) {
+      asio::prefer(asio::require(ex, asio::execution::blocking.never),
+                   asio::execution::allocator(memory))
+          .execute(std::forward<Function>(function));
+    };
+    if (auto* const context = io()) {
+      queue_on(context->get_executor());
+    } else if (auto* const pool = pool_.load(acquire)) {
+      queue_on(pool->get_executor());
+    } else if (const asio::any_io_executor ex = opaque()) {
+      queue_on(ex);
+    }
+  }
+
+  /// A stored strand must not outlive its own service, which may be destroyed before ours.
+  void shut_down() noexcept {
+    asio::any_io_executor released;
+    const std::lock_guard held(mutex_);
+    closed_ = true;
+    released = std::exchange(opaque_, nullptr);
+  }
+
+ private:
+  static constexpr auto acquire = std::memory_order_acquire;
+
+  template <class Context>
+  void adopt(std::atomic<Context*>& slot, Context& context) {
+    const std::lock_guard held(mutex_);
+    if (known()) return;
+    plain_ = context.get_executor();
+    slot.store(&context, std::memory_order_release);
+  }
+
+  template <class... Targets>
+  bool learn_from_target(const asio::any_io_executor& ex) {
+    const auto attempt = [this](const auto* target) {
+      if (target != nullptr) this->learn(*target);
+      return target != nullptr;
+    };
+    return (attempt(ex.target<Targets>()) || ...);
+  }
+
+  void unwrap(const asio::any_io_executor& ex) {
+    using pool_executor = asio::thread_pool::executor_type;
+    if (const auto* strand = ex.target<asio::strand<asio::any_io_executor>>()) {
+      unwrap(strand->get_inner_executor());
+    } else if (!learn_from_target<asio::io_context::executor_type, io_strand, pool_executor,
+                                  asio::strand<pool_executor>>(ex)) {
+      // There is no seeing through this one. It serves until a timer brings a better one.
+      const std::lock_guard held(mutex_);
+      if (!opaque_ && !closed_) opaque_ = ex;
+    }
+  }
+
+  [[nodiscard]] asio::any_io_executor opaque() {
+    const std::lock_guard held(mutex_);
+    return opaque_;
+  }
+
+  asio::execution_context& context_;
+  std::atomic<asio::io_context*> io_{nullptr};
+  std::atomic<asio::thread_pool*> pool_{nullptr};
+  asio::any_io_executor plain_;
+  std::mutex mutex_;
+  asio::any_io_executor opaque_;
+  bool closed_ = false;
+  arena arena_;
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/routes.hpp>
+
+#include <boost/asio/bind_allocator.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/post.hpp>
+
+#include <tuple>
+
+namespace tickwheel::detail {
+
+/// Calls `handler(results...)` on the handler's executor, else `io`; inline if already there.
+template <executor IoExecutor, class Handler, class... Results>
+void dispatch_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
+  const auto ex = asio::get_associated_executor(handler, io);
+  const auto allocator = asio::get_associated_allocator(handler);
+  auto call = [handler = std::move(handler), results = std::move(results)]() mutable {
+    std::apply(std::move(handler), std::move(results));
+  };
+  asio::dispatch(ex, asio::bind_allocator(allocator, std::move(call)));
+}
+
+/// As `dispatch_result`, but never inline. It goes by way of `io`, because not every handler's
+/// executor can post.
+template <executor IoExecutor, class Handler, class... Results>
+void post_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
+  auto work = hold_work(asio::get_associated_executor(handler, io));
+  const auto allocator = asio::get_associated_allocator(handler);
+  auto hop = [io, work = std::move(work), handler = std::move(handler),
+              results = std::move(results)]() mutable {
+    dispatch_result(io, std::move(handler), std::move(results));
+  };
+  asio::post(io, asio::bind_allocator(allocator, std::move(hop)));
+}
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+// Reading and making the results of operations that the library does not know.
+
+#include <tickwheel/detail/asio/asio.hpp>
+
+#include <boost/asio/experimental/channel_error.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <exception>
+#include <tuple>
+
+namespace tickwheel::detail {
+
+template <class T>
+concept error_result =
+    std::same_as<std::decay_t<T>, error_code> || std::same_as<std::decay_t<T>, std::exception_ptr>;
+
+inline error_code code_of(error_code ec) noexcept { return ec; }
+
+/// The code that a `system_error` carries, else none.
+inline error_code code_of(const std::exception_ptr& exception) noexcept {
+  try {
+    if (exception) std::rethrow_exception(exception);
+    return {};
+  } catch (const boost::system::system_error& failure) {
+    return failure.code();
+  } catch (const asio::multiple_exceptions& several) {
+    return code_of(several.first_exception());
+  } catch (...) {
+    return {};
+  }
+}
+
+/// Channels have their own word for it.
+inline bool is_cancellation(error_code ec) noexcept {
+  return ec == asio::error::operation_aborted || ec == asio::experimental::error::channel_cancelled;
+}
+
+template <error_result Error>
+Error as_result(error_code ec) {
+  if constexpr (std::same_as<Error, error_code>) {
+    return ec;
+  } else {
+    return std::make_exception_ptr(boost::system::system_error(ec));
+  }
+}
+
+/// A result that can be made without its operation: a zero, or a closed socket.
+template <class T>
+concept blank_result =
+    std::default_initializable<T> || std::constructible_from<T, const asio::any_io_executor&>;
+
+template <blank_result T>
+T make_blank([[maybe_unused]] const asio::any_io_executor& ex) {
+  if constexpr (std::default_initializable<T>) {
+    return T();
+  } else {
+    return T(ex);
+  }
+}
+
+/// The results of an operation that fails without having started, where they can be made.
+template <class Signature>
+struct failure_of {
+  static constexpr bool possible = false;
+};
+
+template <error_result Error, class... Values>
+  requires(blank_result<std::decay_t<Values>> && ...)
+struct failure_of<void(Error, Values...)> {
+  static constexpr bool possible = true;
+
+  static auto make(error_code ec, [[maybe_unused]] const asio::any_io_executor& ex) {
+    return std::tuple<std::decay_t<Error>, std::decay_t<Values>...>(
+        as_result<std::decay_t<Error>>(ec), make_blank<std::decay_t<Values>>(ex)...);
+  }
+};
+
+/// For `as_tuple(timeout(...))`.
+template <class... Results>
+  requires failure_of<void(Results...)>::possible
+struct failure_of<void(std::tuple<Results...>)> {
+  static constexpr bool possible = true;
+
+  static auto make(error_code ec, const asio::any_io_executor& ex) {
+    return std::make_tuple(failure_of<void(Results...)>::make(ec, ex));
+  }
+};
+
+}  // namespace tickwheel::detail

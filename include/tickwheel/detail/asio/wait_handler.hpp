@@ -1,0 +1,174 @@
+#pragma once
+
+#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/asio/routes.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/error.hpp>
+
+#include <memory>
+
+namespace tickwheel::detail {
+
+/// A wait on a timer that the caller owns.
+struct on_entry {
+  timer_entry& entry;
+
+  struct storage {};
+  [[nodiscard]] timer_entry& prepare(storage& /*none*/) const noexcept { return entry; }
+};
+
+/// A wait that brings its own timer.
+struct until {
+  time_point expiry;
+
+  using storage = timer_entry;
+  [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
+    entry.expiry = expiry;
+    return entry;
+  }
+};
+
+/// A wait with its handler.
+template <class Handler, std::derived_from<wait_op> Route, class Where>
+class wait_handler final : public Route {
+ public:
+  /// If this throws, nothing has changed but the handler.
+  template <class From, class... RouteArgs>
+  static void start(engine& core, const Where& where, From&& handler, RouteArgs&... route) {
+    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && Route::copies_no_user_type) {
+      if (!has_slot(handler)) {
+        // Copying runs none of the user's code, so one turn of the lock does it all.
+        const held_lock held = core.lock();
+        auto* const op =
+            new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler), route...);
+        core.start(held, where.prepare(op->storage_), *op);
+        return;
+      }
+    }
+    wait_handler& op = make(core, std::forward<From>(handler), route...);
+    const held_lock held = core.lock();
+    core.start(held, where.prepare(op.storage_), op);
+  }
+
+  passage hand_off(engine& source) override {
+    return this->send(source, asio::get_associated_allocator(handler_));
+  }
+
+  void complete(outcome how) override {
+    allocator_type allocator(asio::get_associated_allocator(handler_));
+    scope_exit undo([&] { destroy(allocator); });
+    if (how == outcome::abandoned && std::is_empty_v<allocator_type>) return;
+    // The handler may own the memory, so it has to outlive the deallocation.
+    Handler handler(std::move(handler_));
+    undo.dismiss();
+    destroy(allocator);
+    if (how != outcome::abandoned) std::move(handler)(to_error(how));
+  }
+
+ private:
+  using given_allocator = asio::associated_allocator_t<Handler>;
+  using allocator_type =
+      typename std::allocator_traits<given_allocator>::template rebind_alloc<wait_handler>;
+
+  static constexpr std::uint8_t lines() noexcept { return block_pool::lines_for<wait_handler>; }
+  static constexpr bool pooled() noexcept {
+    return std::same_as<given_allocator, std::allocator<void>> && lines() != 0;
+  }
+
+  static bool has_slot(const Handler& handler) noexcept {
+    return std::derived_from<Route, cancellable_op> &&
+           asio::get_associated_cancellation_slot(handler).is_connected();
+  }
+
+  static error_code to_error(outcome how) noexcept {
+    if (how == outcome::fired) return {};
+    if (how == outcome::aborted) return asio::error::operation_aborted;
+    return error::too_many_timers;
+  }
+
+  template <class From, class... RouteArgs>
+  explicit wait_handler(From&& handler, RouteArgs&... route)
+      : Route(route...), handler_(std::forward<From>(handler)) {
+    this->pooled_lines = pooled() ? lines() : 0;
+    if constexpr (has_own_executor<Handler>) this->needs_own_turn = true;
+  }
+
+  ~wait_handler() = default;
+
+  template <class From, class... RouteArgs>
+  static wait_handler& make(engine& core, From&& handler, RouteArgs&... route) {
+    allocator_type allocator(asio::get_associated_allocator(handler));
+    [[maybe_unused]] auto slot = asio::get_associated_cancellation_slot(handler);
+    void* block = nullptr;
+    if constexpr (pooled()) {
+      block = core.pool(core.lock()).take(lines());
+    } else {
+      block = allocator.allocate(1);
+    }
+    wait_handler* op = nullptr;
+    scope_exit undo([&] {
+      if (op != nullptr) op->~wait_handler();
+      if constexpr (pooled()) {
+        core.pool(core.lock()).give_back(block, lines());
+      } else {
+        allocator.deallocate(static_cast<wait_handler*>(block), 1);
+      }
+    });
+    op = new (block) wait_handler(std::forward<From>(handler), route...);
+    if constexpr (std::derived_from<Route, cancellable_op>) {
+      if (slot.is_connected()) slot.template emplace<cancellable_op::link_type>(*op, core.mutex());
+    }
+    undo.dismiss();
+    return *op;
+  }
+
+  void destroy([[maybe_unused]] allocator_type& allocator) noexcept {
+    this->~wait_handler();
+    if constexpr (!pooled()) allocator.deallocate(this, 1);
+  }
+
+  Handler handler_;
+  [[no_unique_address]] typename Where::storage storage_;
+};
+
+template <class Route, class Where, class Handler, class... RouteArgs>
+void start_on(engine& core, const Where& where, Handler&& handler, RouteArgs&... route) {
+  wait_handler<std::decay_t<Handler>, Route, Where>::start(
+      core, where, std::forward<Handler>(handler), route...);
+}
+
+/// Starts a wait on the cheapest route that reaches the handler's executor.
+template <class IoExecutor, class Where, class Handler>
+void start_wait(const executor_ref<IoExecutor>& io, const Where& where, Handler&& handler) {
+  engine& core = io.core();
+  if constexpr (!has_own_executor<std::decay_t<Handler>>) {
+    if (io.is_plain() && !asio::get_associated_cancellation_slot(handler).is_connected()) {
+      start_on<direct_route<wait_op>>(core, where, std::forward<Handler>(handler));
+      return;
+    }
+  }
+  const auto& ex = [&]() -> decltype(auto) {
+    if constexpr (has_own_executor<std::decay_t<Handler>>) {
+      return asio::associated_executor_t<std::decay_t<Handler>, IoExecutor>(
+          asio::get_associated_executor(handler, io.get()));
+    } else {
+      return io.get();
+    }
+  }();
+  const bare_context& context = io.home().context();
+  if (io.is_plain() || context.as_strand(io.get()) != nullptr) {
+    if (context.is_plain(ex)) {
+      start_on<direct_route<cancellable_op>>(core, where, std::forward<Handler>(handler), core);
+      return;
+    }
+    if (const io_strand* strand = context.as_strand(ex)) {
+      start_on<strand_route>(core, where, std::forward<Handler>(handler), core, *strand);
+      return;
+    }
+  }
+  start_on<executor_route<std::decay_t<decltype(ex)>, IoExecutor>>(
+      core, where, std::forward<Handler>(handler), core, ex, io.get());
+}
+
+}  // namespace tickwheel::detail

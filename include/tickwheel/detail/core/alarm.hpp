@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tickwheel/detail/core/timer_entry.hpp>
+#include <tickwheel/detail/support/spin_lock.hpp>
+
+#include <atomic>
+#include <cstdint>
+
+namespace tickwheel::detail {
+
+/// A timer and its one wait in a single reference-counted object; every tool's unit of timing.
+///
+/// From `engine::enroll` to `engine::withdraw` it is a pending wait and the engine owns a
+/// reference. Withdrawing delivers nothing, which is what makes an unneeded timeout cheap.
+class alarm : public elastic_entry {
+ public:
+  [[nodiscard]] time_point deadline() const noexcept override { return expiry; }
+
+  /// The deadline has come; the alarm stays enrolled, with no deadline. Called on a thread of the
+  /// context with the lock held, and may release it. If it throws, it is called again.
+  virtual void ring(held_lock& held) = 0;
+
+  /// The context is shutting down, and has withdrawn the alarm. May release the lock.
+  virtual void abandon(held_lock& /*held*/) noexcept {}
+
+  /// Precondition: the lock is held.
+  [[nodiscard]] bool enrolled() const noexcept { return engaged.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool unshared() const noexcept {
+    return references_.load(std::memory_order_acquire) == 1;
+  }
+
+  friend void intrusive_ptr_add_ref(alarm* self) noexcept {
+    self->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+
+  friend void intrusive_ptr_release(alarm* self) noexcept {
+    if (self->unshared() || self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      self->destroy();
+    }
+  }
+
+ protected:
+  /// The creator owns the first reference.
+  alarm() noexcept : elastic_entry(kinds::alarm) {}
+  ~alarm() = default;
+
+  /// The last reference is gone. Never called with the lock held.
+  virtual void destroy() noexcept = 0;
+
+ private:
+  std::atomic<std::uint32_t> references_{1};
+};
+
+}  // namespace tickwheel::detail

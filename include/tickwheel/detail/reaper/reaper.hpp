@@ -1,0 +1,154 @@
+#pragma once
+
+// The logic of `idle_reaper`, without Asio. The engine's lock guards everything but the stamps.
+
+#include <tickwheel/detail/core/activity_stamp.hpp>
+#include <tickwheel/detail/core/alarm.hpp>
+#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/idle_event.hpp>
+#include <tickwheel/reaper_limits.hpp>
+
+#include <boost/intrusive/list.hpp>
+#include <boost/intrusive/set.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <array>
+#include <atomic>
+
+namespace tickwheel::detail {
+
+class reaper;
+
+template <class Tag>
+using tagged_hook =
+    boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
+                                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+using roster_hook = tagged_hook<struct roster_tag>;
+using line_hook = tagged_hook<struct line_tag>;
+using rank_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>>;
+
+/// One watched connection.
+class watched : public alarm, public roster_hook, public line_hook, public rank_hook {
+ public:
+  activity_stamp last_read;
+  activity_stamp last_write;
+
+  [[nodiscard]] reaper& owner() const noexcept { return *owner_; }
+
+  /// Precondition: on the connection's executor, after `post`.
+  void arrive();
+
+ protected:
+  explicit watched(reaper& owner) noexcept;
+  ~watched() = default;
+
+  /// Queues `arrive` on the connection's executor.
+  virtual void post() = 0;
+  virtual void notify(idle_event event) = 0;
+
+  /// The watch has ended, though its handle lives on. Called once, without the lock.
+  virtual void release_work() noexcept = 0;
+
+ private:
+  friend class reaper;
+
+  enum class stages : std::uint8_t { watching, suspect, posted };
+
+  struct candidate {
+    time_point due;
+    idle_event event;
+  };
+
+  [[nodiscard]] time_point deadline() const noexcept final;
+  void ring(held_lock& held) final;
+  void abandon(held_lock& held) noexcept final;
+
+  [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;
+  [[nodiscard]] candidate next_event(bool closing_too) const noexcept;
+  void record(idle_reason reason, time_point now) noexcept;
+
+  boost::intrusive_ptr<reaper> owner_;
+  time_point born_;
+  time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
+  std::array<time_point, 3> reported_at_{};
+  std::array<std::uint32_t, 3> in_a_row_{};
+  stages stage_ = stages::watching;
+  bool evicted_ = false;
+  bool looks_early_ = false;  // Filed for a second look, not for an event.
+  bool confirmed_ = false;    // I/O has caught up since a stall put it under suspicion.
+  bool may_close_ = false;    // It has had its turn under the cap on closes.
+};
+
+/// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all, in
+/// slices.
+class reaper final : public alarm {
+ public:
+  static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits);
+
+  [[nodiscard]] time_point activity_now() const noexcept {
+    return activity_time(core_->clock(), margin_.load(std::memory_order_relaxed));
+  }
+
+  /// Throws `system_error` at the pending cap.
+  void add(watched& watch);
+  void remove(watched& watch) noexcept;
+  void remove_all() noexcept;
+  void set_limits(const reaper_limits& limits);
+  [[nodiscard]] reaper_limits limits() const noexcept;
+  [[nodiscard]] std::size_t size() const noexcept;
+  [[nodiscard]] bool contains(const watched& watch) const noexcept;
+
+ private:
+  friend class watched;
+
+  struct by_activity {
+    bool operator()(const watched& a, const watched& b) const noexcept {
+      return a.ranked_at_ < b.ranked_at_;
+    }
+  };
+
+  template <class Hook>
+  using list_by = boost::intrusive::list<watched, boost::intrusive::base_hook<Hook>,
+                                         boost::intrusive::constant_time_size<false>>;
+
+  explicit reaper(engine& core) noexcept : core_(core.share(core.lock())) {}
+  ~reaper() = default;
+
+  void destroy() noexcept override { delete this; }
+  void ring(held_lock& held) override;
+
+  void end(const held_lock& held, watched& watch, outcome how) noexcept;
+  void resume(const held_lock& held, watched& watch, time_point now) noexcept;
+  void schedule_chores(const held_lock& held, time_point when, time_point now) noexcept;
+  [[nodiscard]] bool stalled(const held_lock& held, const watched& watch,
+                             time_point now) const noexcept;
+  [[nodiscard]] bool over_capacity() const noexcept;
+  [[nodiscard]] duration close_interval() const noexcept;
+
+  // Each chore returns when it next needs a turn.
+  time_point apply_limits(const held_lock& held, time_point now) noexcept;
+  time_point evict(const held_lock& held, time_point now) noexcept;
+  time_point clear_suspects(const held_lock& held, time_point now) noexcept;
+  time_point admit_closes(const held_lock& held, time_point now) noexcept;
+
+  engine::reference core_;
+  std::atomic<duration> margin_{};
+  reaper_limits limits_;
+  std::size_t size_ = 0;
+  list_by<roster_hook> current_;
+  list_by<roster_hook> outdated_;  // Still filed by the previous limits.
+  boost::intrusive::multiset<watched, boost::intrusive::compare<by_activity>> by_activity_;
+
+  // Suspects wait for the next round of I/O, sit through it, and are then looked at again.
+  list_by<line_hook> suspects_;
+  list_by<line_hook> in_round_;
+  list_by<line_hook> cleared_;
+  std::size_t passes_left_ = 0;
+  time_point round_ends_;
+
+  list_by<line_hook> closing_;
+  time_point next_close_;
+  time_point chores_at_ = never;
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+// The logic of `task_scheduler`, without Asio. The engine's lock guards all of it; a task runs,
+// and its function is destroyed, without the lock.
+
+#include <tickwheel/detail/core/alarm.hpp>
+#include <tickwheel/detail/core/engine.hpp>
+
+#include <boost/intrusive/list.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace tickwheel::detail {
+
+class scheduler;
+
+using task_hook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+/// Pending exactly while enrolled. A periodic task stays so while it runs, and keeps its place
+/// under the pending cap.
+class task : public alarm, public task_hook {
+ public:
+  bool cancel() noexcept;
+  bool reschedule(time_point when);
+  [[nodiscard]] bool cancelled() const noexcept;
+  [[nodiscard]] bool expired() const noexcept;
+  [[nodiscard]] time_point due() const noexcept;
+  [[nodiscard]] time_point now() const noexcept;
+
+ protected:
+  task(scheduler& owner, bool periodic) noexcept;
+  ~task() = default;
+
+  virtual void invoke() = 0;
+  virtual void release_function() noexcept = 0;
+
+  /// When a periodic task runs next, or nothing if it does not.
+  [[nodiscard]] virtual std::optional<time_point> following(time_point due, time_point now,
+                                                            bool failed) const noexcept = 0;
+
+ private:
+  friend class scheduler;
+
+  void ring(held_lock& held) final;
+  void abandon(held_lock& held) noexcept final;
+  void run(held_lock& held);
+  void drop(held_lock& held) noexcept;
+
+  boost::intrusive_ptr<scheduler> owner_;
+  time_point due_;
+  bool periodic_;
+  bool running_ = false;
+  bool rescheduled_ = false;  // While running.
+  bool cancelled_ = false;
+};
+
+class scheduler : public boost::intrusive_ref_counter<scheduler> {
+ public:
+  /// Queues `run_next` on the tasks' executor.
+  using poster = std::function<void(boost::intrusive_ptr<scheduler>)>;
+
+  /// Without a poster, tasks run on whichever thread of the context finds them due.
+  scheduler(engine& core, std::shared_ptr<const poster> post) noexcept
+      : core_(core.share(core.lock())), post_(std::move(post)) {}
+
+  [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
+
+  /// Throws `system_error` once stopped, and at the pending cap.
+  void add(task& entry, time_point when, time_point now);
+  void run_next();
+
+  /// Refuses new tasks and holds back the pending ones. Returns how many those are.
+  std::size_t stop() noexcept;
+
+  /// Cancels one pending task and returns it, or null.
+  boost::intrusive_ptr<task> cancel_one() noexcept;
+
+  /// Stops, cancels everything, and logs how much that was.
+  void drop_all() noexcept;
+
+  [[nodiscard]] std::size_t size() const noexcept;
+  [[nodiscard]] bool stopped() const noexcept;
+
+  /// Precondition: in a catch block.
+  void log_exception(std::string_view source) const noexcept;
+
+ private:
+  friend class task;
+
+  using task_list = boost::intrusive::list<task, boost::intrusive::constant_time_size<false>>;
+
+  void enroll(held_lock& held, task& entry);
+  void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
+
+  engine::reference core_;
+  std::shared_ptr<const poster> post_;
+  task_list waiting_;
+  task_list ready_;  // In the order that they became due, whichever thread posts first.
+  std::size_t size_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace tickwheel::detail

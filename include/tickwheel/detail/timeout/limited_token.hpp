@@ -1,0 +1,140 @@
+#pragma once
+
+#include <tickwheel/detail/timeout/limited_op.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <variant>
+
+namespace tickwheel::detail {
+
+using no_executor = std::monostate;
+
+/// `Limit` is a duration or a time point.
+template <class Limit, class Executor>
+struct limit_spec {
+  Limit limit;
+  asio::cancellation_type type;
+  [[no_unique_address]] Executor executor;
+};
+
+template <class Limit, class Executor, class Token>
+struct limited_token {
+  limit_spec<Limit, Executor> spec;
+  Token token;
+};
+
+template <class Limit, class Executor, class Token>
+limited_token<Limit, Executor, std::decay_t<Token>> limit_token(Executor ex, Limit limit,
+                                                                Token&& token,
+                                                                asio::cancellation_type type) {
+  return {{limit, type, std::move(ex)}, std::forward<Token>(token)};
+}
+
+template <class T>
+concept names_executor = requires(const T& initiation) {
+  typename T::executor_type;
+  { initiation.get_executor() } -> std::convertible_to<typename T::executor_type>;
+} && io_executor<typename T::executor_type>;
+
+/// Keeps an initiation's executor visible to the adapters further out.
+template <class Initiation>
+struct initiation_holder {
+  Initiation inner;
+};
+
+template <names_executor Initiation>
+struct initiation_holder<Initiation> {
+  using executor_type = typename Initiation::executor_type;
+  [[nodiscard]] decltype(auto) get_executor() const noexcept { return inner.get_executor(); }
+
+  Initiation inner;
+};
+
+template <class First, class... Rest>
+constexpr auto first_possible_failure() {
+  if constexpr (failure_of<First>::possible || sizeof...(Rest) == 0) {
+    return failure_of<First>{};
+  } else {
+    return first_possible_failure<Rest...>();
+  }
+}
+
+// Not a static_assert: Asio checks a token against a made-up operation, which has no executor.
+[[gnu::error(
+    "neither the operation nor the token names an executor; pass one, as in "
+    "timeout(executor, limit, token)")]] void
+limit_needs_an_executor();
+
+template <class Initiation, class Limit, class Executor, class... Signatures>
+struct initiate_limited : initiation_holder<Initiation> {
+  template <class Handler>
+  static constexpr bool finds_executor =
+      names_executor<Initiation> || !std::same_as<Executor, no_executor> ||
+      (has_own_place<Handler> && io_executor<asio::associated_executor_t<Handler>>);
+
+  template <class Handler, class... Args>
+    requires(!finds_executor<std::decay_t<Handler>>)
+  void operator()(Handler&& /*handler*/, Args&&... /*args*/) && {
+    limit_needs_an_executor();
+  }
+
+  template <class Handler, class... Args>
+  void operator()(Handler&& handler, Args&&... args) && {
+    const auto io = io_executor_for(handler);
+    engine& core = [&]() -> engine& {
+      if constexpr (std::same_as<Executor, no_executor>) {
+        return driver_of(io).core();
+      } else {
+        return driver_of(spec.executor).core();
+      }
+    }();
+    const time_point now = core.clock().now();
+    using op = limited_op<std::decay_t<Handler>, std::remove_const_t<decltype(io)>>;
+    op::template start<decltype(first_possible_failure<Signatures...>())>(
+        core, due_time(spec.limit, now), now, spec.type, io, std::forward<Handler>(handler),
+        [&](typename op::completion&& done) {
+          std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
+        });
+  }
+
+  template <class Handler, class... Args>
+  void operator()(Handler&& handler, Args&&... args) const& {
+    auto copy = *this;
+    std::move(copy)(std::forward<Handler>(handler), std::forward<Args>(args)...);
+  }
+
+  template <class Handler>
+  [[nodiscard]] auto io_executor_for([[maybe_unused]] const Handler& handler) const {
+    if constexpr (names_executor<Initiation>) {
+      return this->inner.get_executor();
+    } else if constexpr (!std::same_as<Executor, no_executor>) {
+      return spec.executor;
+    } else {
+      return asio::get_associated_executor(handler);
+    }
+  }
+
+  limit_spec<Limit, Executor> spec;
+};
+
+}  // namespace tickwheel::detail
+
+template <class Limit, class Executor, class Token, class... Signatures>
+struct boost::asio::async_result<tickwheel::detail::limited_token<Limit, Executor, Token>,
+                                 Signatures...> {
+  template <class Initiation>
+  using wrapper =
+      tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Limit, Executor, Signatures...>;
+
+  // The return type is spelt out, so that overloads that Asio only considers instantiate nothing.
+  template <class Initiation, class RawToken, class... Args>
+  static auto initiate(Initiation&& initiation, RawToken&& limited, Args&&... args)
+      -> decltype(boost::asio::async_initiate<Token, Signatures...>(
+          std::declval<wrapper<Initiation>>(), std::declval<Token&>(),
+          std::forward<Args>(args)...)) {
+    wrapper<Initiation> outer{{std::forward<Initiation>(initiation)}, limited.spec};
+    Token token(std::forward<RawToken>(limited).token);
+    return boost::asio::async_initiate<Token, Signatures...>(std::move(outer), token,
+                                                             std::forward<Args>(args)...);
+  }
+};

@@ -1,0 +1,96 @@
+#include <tickwheel/detail/queue/delay_gate.hpp>
+
+#include <algorithm>
+
+namespace tickwheel::detail {
+namespace {
+
+/// Nodes that are sorted in one turn of the lock.
+constexpr std::size_t slice = 256;
+
+}  // namespace
+
+delay_gate::delay_gate(engine& core) : core_(core), order_(core.clock()) { expiry = never; }
+
+void delay_gate::follow(const held_lock& held) noexcept {
+  const time_point when = open_ ? time_point::min() : order_.next_look();
+  if (when != expiry) core_.reschedule(held, *this, when);
+}
+
+void delay_gate::take_out(delayed& node) noexcept {
+  order_.erase(node);
+  node.waiting = false;
+  --size_;
+}
+
+void delay_gate::insert(delayed& node, time_point deadline) noexcept {
+  const held_lock held = core_.lock();
+  order_.insert(node, deadline);
+  node.waiting = true;
+  ++size_;
+  follow(held);
+}
+
+bool delay_gate::remove(delayed& node) noexcept {
+  const held_lock held = core_.lock();
+  if (!node.waiting) return false;
+  take_out(node);
+  follow(held);
+  return true;
+}
+
+bool delay_gate::move(delayed& node, time_point deadline) noexcept {
+  const held_lock held = core_.lock();
+  if (!node.waiting) return false;
+  order_.erase(node);
+  order_.insert(node, deadline);
+  follow(held);
+  return true;
+}
+
+bool delay_gate::holds(const delayed& node) const noexcept {
+  const held_lock held = core_.lock();
+  return node.waiting;
+}
+
+delayed* delay_gate::remove_due() noexcept {
+  while (true) {
+    const held_lock held = core_.lock();
+    delayed* const first = order_.first_due(core_.now(held), slice);
+    if (first != nullptr) take_out(*first);
+    follow(held);
+    if (first != nullptr || !order_.unfinished()) return first;
+  }
+}
+
+bool delay_gate::admit(time_point now) noexcept {
+  if (open_) return true;
+  delayed* const first = order_.first_due(now, slice);
+  if (first != nullptr) {
+    take_out(*first);
+    set_aside_.push_back(*first);
+  }
+  expiry = std::max(expiry, order_.next_look());
+  return first != nullptr;
+}
+
+delayed* delay_gate::collect() noexcept {
+  const held_lock held = core_.lock();
+  if (set_aside_.empty()) return nullptr;
+  auto& node = set_aside_.front<delayed>();
+  node.list_node::unlink();
+  return &node;
+}
+
+void delay_gate::open() noexcept {
+  const held_lock held = core_.lock();
+  open_ = true;
+  follow(held);
+}
+
+std::size_t delay_gate::size() const noexcept {
+  const held_lock held = core_.lock();
+  return size_;
+}
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,211 @@
+#include <tickwheel/detail/scheduler/scheduler.hpp>
+
+#include <tickwheel/error.hpp>
+
+#include <spdlog/fmt/fmt.h>
+#include <boost/system/system_error.hpp>
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace tickwheel::detail {
+namespace {
+
+/// Keeps an exception's message on its one line of the log.
+std::string printable(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    out += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return out;
+}
+
+std::string current_exception_text() {
+  try {
+    throw;
+  } catch (const std::exception& failure) {
+    return printable(failure.what());
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+}  // namespace
+
+void scheduler::enroll(held_lock& held, task& entry) {
+  if (stopped_ || !core_->enroll(held, entry)) [[unlikely]] {
+    const error why = stopped_ || core_->closed(held) ? error::stopped : error::too_many_timers;
+    held.unlock();
+    throw boost::system::system_error(why, "tickwheel: cannot schedule the task");
+  }
+  waiting_.push_back(entry);
+  ++size_;
+}
+
+void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexcept {
+  entry.task_hook::unlink();
+  --size_;
+  core_->withdraw(held, entry, how);
+}
+
+void scheduler::add(task& entry, time_point when, time_point now) {
+  held_lock held = core_->lock();
+  enroll(held, entry);
+  entry.due_ = when;
+  core_->set(held, entry, when, now);
+}
+
+void scheduler::run_next() {
+  held_lock held = core_->lock();
+  if (ready_.empty() || stopped_) return;
+  const boost::intrusive_ptr<task> next(&ready_.front());
+  waiting_.splice(waiting_.end(), ready_, ready_.begin());
+  core_->now(held);
+  next->run(held);
+  if (held) held.unlock();
+}
+
+std::size_t scheduler::stop() noexcept {
+  // Handles keep this object alive, perhaps for longer than the executor's context.
+  std::shared_ptr<const poster> released;
+  const held_lock held = core_->lock();
+  stopped_ = true;
+  released.swap(post_);
+  return size_;
+}
+
+boost::intrusive_ptr<task> scheduler::cancel_one() noexcept {
+  held_lock held = core_->lock();
+  if (size_ == 0) return nullptr;
+  boost::intrusive_ptr<task> next(&(ready_.empty() ? waiting_ : ready_).front());
+  next->drop(held);
+  return next;
+}
+
+void scheduler::drop_all() noexcept {
+  stop();
+  std::size_t dropped = 0;
+  while (cancel_one()) ++dropped;
+  if (dropped == 0) return;
+  core_->warn([&] {
+    return fmt::format("a task_scheduler was destroyed with {} pending task(s), now dropped",
+                       dropped);
+  });
+}
+
+std::size_t scheduler::size() const noexcept {
+  const held_lock held = core_->lock();
+  return size_;
+}
+
+bool scheduler::stopped() const noexcept {
+  const held_lock held = core_->lock();
+  return stopped_;
+}
+
+void scheduler::log_exception(std::string_view source) const noexcept {
+  core_->warn([&] { return fmt::format("{} threw: {}", source, current_exception_text()); });
+}
+
+task::task(scheduler& owner, bool periodic) noexcept : owner_(&owner), periodic_(periodic) {}
+
+void task::ring(held_lock& held) {
+  scheduler& owner = *owner_;
+  if (owner.stopped_) return;
+  if (!owner.post_) return run(held);
+  const auto post = owner.post_;
+  task_hook::unlink();
+  owner.ready_.push_back(*this);
+  held.unlock();
+  (*post)(owner_);
+}
+
+void task::run(held_lock& held) {
+  scheduler& owner = *owner_;
+  engine& core = *owner.core_;
+  core.count_fired(held, *this, due_);
+  running_ = true;
+  if (periodic_) {
+    core.set(held, *this, never, due_);
+  } else {
+    owner.withdraw(held, *this, outcome::fired);
+  }
+  held.unlock();
+  bool failed = false;
+  try {
+    invoke();
+  } catch (...) {
+    failed = true;
+    owner.log_exception("a task");
+  }
+  held.lock();
+  running_ = false;
+  if (!enrolled()) {
+    held.unlock();
+    release_function();
+    return;
+  }
+  const time_point now = core.now(held);
+  const std::optional<time_point> again = periodic_ ? following(due_, now, failed) : due_;
+  if (!again) return drop(held);
+  if (!std::exchange(rescheduled_, false)) due_ = *again;
+  core.set(held, *this, due_, now);
+}
+
+// Releases the lock.
+void task::drop(held_lock& held) noexcept {
+  owner_->withdraw(held, *this, outcome::aborted);
+  cancelled_ = true;
+  const bool in_use = running_;
+  held.unlock();
+  if (!in_use) release_function();
+}
+
+void task::abandon(held_lock& held) noexcept { drop(held); }
+
+bool task::cancel() noexcept {
+  // The function may own the caller's handle.
+  const boost::intrusive_ptr<task> keep(this);
+  held_lock held = owner_->core_->lock();
+  if (!enrolled()) return false;
+  drop(held);
+  return true;
+}
+
+bool task::reschedule(time_point when) {
+  scheduler& owner = *owner_;
+  held_lock held = owner.core_->lock();
+  if (enrolled()) {
+    task_hook::unlink();
+    owner.waiting_.push_back(*this);
+  } else if (running_ && !cancelled_) {
+    owner.enroll(held, *this);
+  } else {
+    return false;
+  }
+  due_ = when;
+  rescheduled_ = running_;
+  owner.core_->set(held, *this, running_ ? never : when, owner.core_->now(held));
+  return true;
+}
+
+bool task::cancelled() const noexcept {
+  const held_lock held = owner_->core_->lock();
+  return cancelled_;
+}
+
+bool task::expired() const noexcept {
+  const held_lock held = owner_->core_->lock();
+  return !cancelled_ && !enrolled();
+}
+
+time_point task::due() const noexcept {
+  const held_lock held = owner_->core_->lock();
+  return due_;
+}
+
+time_point task::now() const noexcept { return owner_->clock().now(); }
+
+}  // namespace tickwheel::detail

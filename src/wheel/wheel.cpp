@@ -1,0 +1,130 @@
+#include <tickwheel/detail/wheel/wheel.hpp>
+
+#include <algorithm>
+#include <bit>
+
+namespace tickwheel::detail {
+namespace {
+
+std::size_t width(std::uint64_t value) noexcept {
+  return static_cast<std::size_t>(64 - std::countl_zero(value));
+}
+
+}  // namespace
+
+wheel::wheel(std::size_t slots, tick_t last_tick)
+    : last_tick_(last_tick),
+      bits_(width(slots - 1)),
+      ring_(std::size_t{2} << bits_),
+      levels_(std::max<std::size_t>(1, (width(last_tick) + bits_ - 2) / bits_)),
+      slots_(levels_ * ring_),
+      occupied_(slots_.size()) {}
+
+tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept {
+  if (deadline > last_tick_) {
+    node.key = no_tick;
+    beyond_.push_back(node);
+    return no_tick;
+  }
+  deadline = std::max(deadline, now_);
+  std::size_t level = 0;
+  while (level + 1 < levels_ && ordinal(deadline, level + 1) - ordinal(now_, level + 1) > 1) {
+    ++level;
+  }
+  // Queue behind a cascade that may hold older nodes for the same tick.
+  for (std::size_t above = std::min(cascading_ + 1, from_level); above > level + 1; --above) {
+    if (!slots_[index(deadline, above - 1)].empty()) {
+      level = above - 1;
+      break;
+    }
+  }
+  const std::size_t slot = index(deadline, level);
+  if (slots_[slot].empty()) {
+    occupied_.set(slot);
+    ++occupied_slots_;
+  }
+  slots_[slot].push_back(node);
+  node.key = ordinal(deadline, level) << shift(level);
+  const tick_t lead = level == 0 ? 0 : tick_t{1} << shift(level);
+  return std::max(node.key, now_ + lead) - lead;
+}
+
+// The start of the earliest occupied slot. Those above level 0 count `lead` slots early.
+tick_t wheel::first_occupied(tick_t lead) const noexcept {
+  tick_t first = no_tick;
+  for (std::size_t level = 0; level < levels_ && !idle(); ++level) {
+    const std::size_t begin = level * ring_;
+    const std::size_t current = index(now_, level);
+    std::size_t found = occupied_.find(current, begin + ring_);
+    if (found == begin + ring_) {
+      found = occupied_.find(begin, current);
+      if (found == current) continue;
+    }
+    const tick_t distance = (found - current) & (ring_ - 1);
+    const tick_t early = level == 0 ? 0 : std::min(lead, distance);
+    first = std::min(first, (ordinal(now_, level) + distance - early) << shift(level));
+  }
+  return std::max(first, now_);
+}
+
+void wheel::move_to(tick_t tick) noexcept {
+  const bool same_turn = ordinal(tick, 1) == ordinal(now_, 1);
+  now_ = tick;
+  if (same_turn) return;
+  cascading_ = 0;
+  for (std::size_t level = 1; level < levels_; ++level) {
+    const tick_t next = now_ + (tick_t{1} << shift(level));
+    if (!slots_[index(now_, level)].empty() || !slots_[index(next, level)].empty()) {
+      cascading_ = level;
+    }
+  }
+}
+
+bool wheel::skip_to(tick_t target) noexcept {
+  if (first_occupied(0) <= target) return false;
+  move_to(std::max(target, now_));
+  return true;
+}
+
+wheel::work wheel::find_cascade(tick_t ahead) noexcept {
+  for (std::size_t level = 1; level <= cascading_; ++level) {
+    list& slot = slots_[index(now_ + (ahead << shift(level)), level)];
+    if (!slot.empty()) return {&slot, level};
+  }
+  return {nullptr, 0};
+}
+
+wheel::work wheel::find_work(tick_t target) noexcept {
+  while (true) {
+    if (const work overdue = find_cascade(0); overdue.slot != nullptr) return overdue;
+    if (list& slot = slots_[index(now_, 0)]; !slot.empty()) return {&slot, 0};
+    if (now_ >= target) break;
+    move_to(std::min(first_occupied(0), target));
+  }
+  const work ahead = find_cascade(1);
+  if (ahead.slot == nullptr) cascading_ = 0;
+  return ahead;
+}
+
+void wheel::send_scouts(work first, tick_t target) noexcept {
+  constexpr tick_t furthest = 64;
+  scouts_.send(*first.slot);
+  if (first.level != 0) return;
+  const tick_t last = std::min({target, now_ + furthest, now_ + ring_ - 1});
+  for (tick_t tick = now_ + 1; tick <= last && !scouts_.all_out(); ++tick) {
+    if (const list& slot = slots_[index(tick, 0)]; slot.next != slot.prev) scouts_.send(slot);
+  }
+}
+
+void wheel::take_all(list& out) noexcept {
+  scouts_.recall_all();
+  const std::size_t end = slots_.size();
+  for (std::size_t slot = occupied_.find(0, end); slot != end; slot = occupied_.find(slot, end)) {
+    out.take_all(slots_[slot]);
+    occupied_.clear(slot);
+  }
+  occupied_slots_ = 0;
+  out.take_all(beyond_);
+}
+
+}  // namespace tickwheel::detail
