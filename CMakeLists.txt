@@ -21,6 +21,7 @@ add_library(tickwheel
   src/core/error.cpp
   src/core/stats.cpp
   src/core/to_prometheus.cpp
+  src/core/warnings.cpp
   src/queue/delay_gate.cpp
   src/queue/delay_order.cpp
   src/reaper/reaper.cpp

@@ -4,8 +4,6 @@
 
 #include <tickwheel/detail/support/require.hpp>
 
-#include <spdlog/spdlog.h>
-
 #include <numeric>
 #include <utility>
 
@@ -24,10 +22,10 @@ engine::reference engine::create(const wheel_options& options, event_loop& loop)
 
 engine::engine(const wheel_options& options, event_loop& loop)
     : mutex_(!options.single_threaded),
-      cap_(options.max_pending == 0 ? all_waits : options.max_pending),
       loop_(loop),
       wheel_(options.slots, static_cast<tick_t>(duration::max() / options.tick)),
-      late_limit_(options.late_warning == 0s ? duration::max() : duration(options.late_warning)),
+      admission_(options.max_pending, counters_, loop),
+      warnings_(options.late_warning),
       options_(options),
       clock_(options.tick, options.virtual_time) {
   std::iota(tickets_.begin(), tickets_.end(), std::uint8_t{0});
@@ -56,47 +54,15 @@ wheel_stats engine::stats() noexcept {
   return counters_.snapshot();
 }
 
-void engine::warn(const std::function<std::string()>& message) const noexcept {
-  try {
-    const auto logger = options_.logger ? options_.logger : spdlog::default_logger();
-    if (logger) logger->warn("tickwheel: {}", message());
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a failing log sink must not cost a timer.
-  }
-}
-
 void engine::report(held_lock& held) noexcept {
-  constexpr duration quiet_period = 10s;
-  warnings_due_ = false;
-  const time_point now = read_clock();
-  std::uint64_t refused = 0;
-  late_timers late;
-  if (counters_.refused.get() != refused_reported_ && now >= quiet_about_cap_until_) {
-    refused = counters_.refused.get() - std::exchange(refused_reported_, counters_.refused.get());
-    quiet_about_cap_until_ = later_by(now, quiet_period);
-  }
-  if (unreported_.count != 0 && now >= quiet_about_late_until_) {
-    late = std::exchange(unreported_, {});
-    quiet_about_late_until_ = later_by(now, quiet_period);
-  }
+  const warnings::report news = warnings_.take(read_clock());
   held.unlock();
-  if (refused != 0) {
-    warn([&] {
-      return fmt::format("refused {} wait(s): wheel_options::max_pending is {}", refused, cap_);
-    });
-  }
-  if (late.count != 0) {
-    warn([&] {
-      return fmt::format(
-          "{} timer(s) ran more than {} late, the worst by {}; is a handler blocking?", late.count,
-          describe(late_limit_), describe(late.worst));
-    });
-  }
+  news.log(options_);
 }
 
 void engine::shut_down() noexcept {
   held_lock held = lock();
   closed_ = true;
-  admit_freely_below_ = 0;
   flush_staged();
   // From here on every entry counts as due, so that a dying handler can still cancel, move or
   // destroy any timer.
@@ -123,7 +89,7 @@ void engine::shut_down() noexcept {
       flush_staged();
     }
   }
-  let_run_return();
+  admission_.release_work();
 }
 
 }  // namespace tickwheel::detail

@@ -41,7 +41,7 @@ class engine::turn : pinned {
   ~turn() {
     if (!held_) held_.lock();
     engine_.settle();
-    if (engine_.warnings_due_) engine_.report(held_);
+    if (engine_.warnings_.has_news()) engine_.report(held_);
   }
 
  private:
@@ -118,7 +118,8 @@ bool engine::deliver_some(held_lock& held, std::size_t most) {
   for (std::size_t done = 0; done < most; ++done) {
     if (due_count_ != 0) {
       if (done % deliveries_per_reading == 0) read_clock();
-      if (auto& entry = due_.front<timer_entry>(); entry.key <= dequeued_) {
+      if (auto& entry = due_.front<timer_entry>();
+          static_cast<std::int32_t>(entry.settled_before - dequeued_) <= 0) {
         if (!deliver_due(held, entry, done == 0)) return false;
         continue;
       }
@@ -183,7 +184,7 @@ bool engine::hand_off(held_lock& held, wait_op& op) {
   if (op.owner != nullptr) {
     op.in_flight = op.owner->crowded = true;
     // A touch or a gate can send a wait back here, and this context has to stay up for that.
-    if (op.owner->kind == timer_entry::kinds::fixed) ++pending_elsewhere_;
+    if (op.owner->kind == timer_entry::kinds::fixed) admission_.note_queued();
   }
   held.unlock();
   const passage how = op.hand_off(*this);
@@ -220,12 +221,6 @@ void engine::ring(held_lock& held, alarm& entry) {
   finish();
 }
 
-void engine::note_late(duration late) noexcept {
-  unreported_ = {unreported_.count + 1, std::max(unreported_.worst, late)};
-  warnings_due_ = true;
-  request_drains(1);
-}
-
 // Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.
 bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
   timer_entry& entry = *op.owner;
@@ -241,14 +236,14 @@ bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
 }
 
 void engine::wait_again(timer_entry& entry) noexcept {
-  keep_running();
+  admission_.hold_work();
   resume_at_ = nullptr;
   file(entry);
 }
 
 void engine::land(wait_op& op) noexcept {
   op.in_flight = false;
-  if (op.owner->kind == timer_entry::kinds::fixed) --pending_elsewhere_;
+  if (op.owner->kind == timer_entry::kinds::fixed) admission_.note_arrived();
 }
 
 void engine::arrive(wait_op& op) {
@@ -298,8 +293,8 @@ void engine::lost(wait_op& op, bool retry) noexcept {
 
 // Leaves it to a drain, by when the next wait is often here and there is nothing to do.
 void engine::settle_soon() noexcept {
-  if (warnings_due_ || (ticker_ == ticker::asleep && wheel_.idle()) ||
-      (holding_work_ && counters_.pending.get() == pending_elsewhere_)) {
+  if (warnings_.has_news() || (ticker_ == ticker::asleep && wheel_.idle()) ||
+      admission_.holds_needless_work()) {
     request_drains(1);
   }
 }
@@ -311,7 +306,7 @@ void engine::settle() noexcept {
     return;
   }
   if (ticker_ == ticker::asleep && wheel_.idle()) wake();
-  if (counters_.pending.get() == pending_elsewhere_) let_run_return();
+  if (admission_.holds_needless_work()) admission_.release_work();
 }
 
 }  // namespace tickwheel::detail

@@ -34,20 +34,9 @@ void engine::file(timer_entry& entry, bool overdue) noexcept {
   refile(entry, overdue);
 }
 
-// The tick flushes first, so a deadline that is not before the next one can wait for a batch.
-void engine::move_earlier(timer_entry& entry) noexcept {
-  if (flush_coming(entry)) return;
-  if (wake_tick_ != no_tick && entry.expiry >= clock_.start_of(wake_tick_)) {
-    stage(entry);
-  } else {
-    refile(entry, false);
-  }
-}
-
 // A staged entry may be in too late a slot, so then the wheel cannot tell what it would skip.
 bool engine::skip_to(tick_t tick) noexcept {
-  return (staged_entries_.empty() || (staged_waits_.empty() && tick < wake_tick_)) &&
-         wheel_.skip_to(tick);
+  return staged_entries_.empty() && wheel_.skip_to(tick);
 }
 
 void engine::refile(timer_entry& entry, bool overdue) noexcept {
@@ -81,7 +70,7 @@ void engine::refile(timer_entry& entry, bool overdue) noexcept {
 
 void engine::make_due(timer_entry& entry) noexcept {
   entry.place = timer_entry::places::due;
-  entry.key = queued_;
+  entry.settled_before = static_cast<std::uint32_t>(queued_);
   due_.push_back(entry);
   ++due_count_;
 }

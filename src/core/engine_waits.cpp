@@ -15,19 +15,16 @@ void cut_link(wait_op& op) noexcept {
 }  // namespace
 
 bool engine::admit(bool capped) noexcept {
-  const std::uint64_t pending = counters_.pending.get();
-  if (pending >= cap_ && capped) [[unlikely]] {
-    counters_.refused.add();
-    warnings_due_ = true;
-    request_drains(1);
-    return false;
-  }
-  counters_.pending.set(pending + 1);
-  if (pending < admit_freely_below_) return true;
-  counters_.peak.raise_to(pending + 1);
-  keep_running();
-  admit_freely_below_ = std::min<std::uint64_t>(counters_.peak.get(), cap_);
-  return true;
+  if (admission_.admit(capped)) return true;
+  warnings_.note_refused();
+  request_drains(1);
+  return false;
+}
+
+void engine::refuse(wait_op& op) noexcept {
+  flush_staged();
+  cut_link(op);
+  enqueue(op, outcome::refused);
 }
 
 void engine::start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept {
@@ -36,12 +33,7 @@ void engine::start_anew(const held_lock& held, timer_entry& entry, wait_op& op) 
     abandon(held, op);
     return;
   }
-  if (!admit()) [[unlikely]] {
-    flush_staged();
-    cut_link(op);
-    enqueue(op, outcome::refused);
-    return;
-  }
+  if (!admit()) return refuse(op);
   op.owner = &entry;
   if (wait_op* const first = entry.waits) {
     op.next = first;
@@ -80,12 +72,11 @@ void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   if (from.waits == nullptr) return;
   to.waits = std::exchange(from.waits, nullptr);
   for (wait_op* op = to.waits; op->owner != &to; op = op->next) op->owner = &to;
-  wheel_.hand_over(from);
-  to.key = from.key;
+  to.settled_before = from.settled_before;
   to.overdue = from.overdue;
   to.crowded = from.crowded;
   to.place = std::exchange(from.place, timer_entry::places::nowhere);
-  if (to.place != timer_entry::places::nowhere) to.replace(from);
+  if (to.place != timer_entry::places::nowhere) wheel_.replace(from, to);
   to.engaged.store(true, std::memory_order_relaxed);
   release_if_unused(from);
 }
@@ -143,7 +134,8 @@ void engine::abort(wait_op& op) noexcept {
     return;
   }
   // The timer's other waits complete after this one.
-  if (op.owner->place == timer_entry::places::due) op.owner->key = queued_ + 1;
+  if (op.owner->place == timer_entry::places::due)
+    op.owner->settled_before = static_cast<std::uint32_t>(queued_ + 1);
   detach(op);
   enqueue(op, outcome::aborted);
 }
@@ -156,7 +148,7 @@ void engine::detach(wait_op& op) noexcept {
   op.next->prev = op.prev;
   if (entry.waits == &op) entry.waits = op.next == &op ? nullptr : op.next;
   if (resume_at_ == &op) resume_at_ = nullptr;
-  counters_.pending.set(counters_.pending.get() - 1);
+  admission_.leave();
   cut_link(op);
   release_if_unused(entry);
 }
@@ -189,7 +181,7 @@ void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noex
   unfile(entry);
   entry.engaged.store(false, std::memory_order_relaxed);
   intrusive_ptr_release(&entry);
-  counters_.pending.set(counters_.pending.get() - 1);
+  admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();
   settle_soon();
 }

@@ -89,7 +89,7 @@ void scheduler::drop_all() noexcept {
   std::size_t dropped = 0;
   while (cancel_one()) ++dropped;
   if (dropped == 0) return;
-  core_->warn([&] {
+  log_warning(core_->options(), [&] {
     return fmt::format("a task_scheduler was destroyed with {} pending task(s), now dropped",
                        dropped);
   });
@@ -106,7 +106,8 @@ bool scheduler::stopped() const noexcept {
 }
 
 void scheduler::log_exception(std::string_view source) const noexcept {
-  core_->warn([&] { return fmt::format("{} threw: {}", source, current_exception_text()); });
+  log_warning(core_->options(),
+              [&] { return fmt::format("{} threw: {}", source, current_exception_text()); });
 }
 
 task::task(scheduler& owner, bool periodic) noexcept : owner_(&owner), periodic_(periodic) {}

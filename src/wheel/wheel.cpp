@@ -18,11 +18,14 @@ wheel::wheel(std::size_t slots, tick_t last_tick)
       ring_(std::size_t{2} << bits_),
       levels_(std::max<std::size_t>(1, (width(last_tick) + bits_ - 2) / bits_)),
       slots_(levels_ * ring_),
-      occupied_(slots_.size()) {}
+      occupied_(slots_.size()) {
+  BOOST_ASSERT(slots >= 2 && last_tick < tick_t{1} << 62U);
+}
 
 tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept {
+  node.prefetch_offset = 0;
   if (deadline > last_tick_) {
-    node.key = no_tick;
+    node.slot = wheel_node::no_slot;
     beyond_.push_back(node);
     return no_tick;
   }
@@ -44,9 +47,9 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
     ++occupied_slots_;
   }
   slots_[slot].push_back(node);
-  node.key = ordinal(deadline, level) << shift(level);
+  node.slot = static_cast<std::uint32_t>(slot);
   const tick_t lead = level == 0 ? 0 : tick_t{1} << shift(level);
-  return std::max(node.key, now_ + lead) - lead;
+  return std::max(ordinal(deadline, level) << shift(level), now_ + lead) - lead;
 }
 
 // The start of the earliest occupied slot. Those above level 0 count `lead` slots early.
@@ -81,7 +84,7 @@ void wheel::move_to(tick_t tick) noexcept {
 }
 
 bool wheel::skip_to(tick_t target) noexcept {
-  if (first_occupied(0) <= target) return false;
+  if (has_due(target)) return false;
   move_to(std::max(target, now_));
   return true;
 }
@@ -106,18 +109,19 @@ wheel::work wheel::find_work(tick_t target) noexcept {
   return ahead;
 }
 
-void wheel::send_scouts(work first, tick_t target) noexcept {
+void wheel::start_prefetch(work first, tick_t target) noexcept {
   constexpr tick_t furthest = 64;
-  scouts_.send(*first.slot);
+  prefetcher_.start(*first.slot);
   if (first.level != 0) return;
   const tick_t last = std::min({target, now_ + furthest, now_ + ring_ - 1});
-  for (tick_t tick = now_ + 1; tick <= last && !scouts_.all_out(); ++tick) {
-    if (const list& slot = slots_[index(tick, 0)]; slot.next != slot.prev) scouts_.send(slot);
+  for (tick_t tick = now_ + 1; tick <= last && !prefetcher_.full(); ++tick) {
+    if (const list& slot = slots_[index(tick, 0)]; prefetcher::worth_walking(slot))
+      prefetcher_.start(slot);
   }
 }
 
 void wheel::take_all(list& out) noexcept {
-  scouts_.recall_all();
+  prefetcher_.stop_all();
   const std::size_t end = slots_.size();
   for (std::size_t slot = occupied_.find(0, end); slot != end; slot = occupied_.find(slot, end)) {
     out.take_all(slots_[slot]);

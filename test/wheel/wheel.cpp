@@ -79,9 +79,9 @@ class comparison {
   }
 
   void postpone(node& n) {
-    if (!n.filed || !n.keyed()) return;
+    if (!n.filed || wheel_.slot_start(n) == no_tick) return;
     model_.erase({n.deadline, &n});
-    n.deadline = std::min(last_, std::max(n.key, now_) + distance());
+    n.deadline = std::min(last_, std::max(wheel_.slot_start(n), now_) + distance());
     n.serial = 0;
     model_.emplace(n.deadline, &n);
   }

@@ -8,12 +8,14 @@
 // - Asio's own locks may be taken under it, never the other way round.
 // - A function that takes a `held_lock` needs it held; the others take the lock themselves.
 
+#include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/alarm.hpp>
 #include <tickwheel/detail/core/counters.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/core/pace.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
 #include <tickwheel/detail/core/wait_op.hpp>
+#include <tickwheel/detail/core/warnings.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
 #include <tickwheel/detail/support/batch.hpp>
 #include <tickwheel/detail/support/block_pool.hpp>
@@ -58,9 +60,6 @@ class engine : pinned {
   [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return pool_; }
   [[nodiscard]] bool closed(const held_lock& /*held*/) const noexcept { return closed_; }
   [[nodiscard]] wheel_stats stats() noexcept;
-
-  /// Logs what `message` returns. A failure to format or to log is ignored.
-  void warn(const std::function<std::string()>& message) const noexcept;
 
   /// How long after its time the latest tick ran.
   [[nodiscard]] duration lag(const held_lock& /*held*/) const noexcept { return lag_; }
@@ -132,29 +131,13 @@ class engine : pinned {
 
   enum class ticker : std::uint8_t { off, awake, asleep };
 
-  struct late_timers {
-    std::uint64_t count = 0;
-    duration worst{};
-  };
-
   engine(const wheel_options& options, event_loop& loop);
   ~engine() = default;
   void release(held_lock& held) noexcept;
 
-  void keep_running() noexcept {
-    if (holding_work_) return;
-    holding_work_ = true;
-    loop_.hold_work(true);
-  }
-
   /// Whether a drain is about to put the entry in its right slot.
   [[nodiscard]] bool flush_coming(const timer_entry& entry) const noexcept {
     return entry.staged && !staged_waits_.empty();
-  }
-
-  void let_run_return() noexcept {
-    admit_freely_below_ = 0;
-    if (std::exchange(holding_work_, false)) loop_.hold_work(false);
   }
 
   // engine_inline.hpp
@@ -169,6 +152,7 @@ class engine : pinned {
 
   // engine_waits.cpp
   bool admit(bool capped = true) noexcept;
+  void refuse(wait_op& op) noexcept;
   void start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept;
   std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
   void flush_staged() noexcept;
@@ -178,7 +162,6 @@ class engine : pinned {
   // engine_ticks.cpp
   void file(timer_entry& entry) noexcept;
   void file(timer_entry& entry, bool overdue) noexcept;
-  void move_earlier(timer_entry& entry) noexcept;
   void refile(timer_entry& entry, bool overdue) noexcept;
   bool skip_to(tick_t tick) noexcept;
   void make_due(timer_entry& entry) noexcept;
@@ -199,7 +182,6 @@ class engine : pinned {
   bool try_fire(const held_lock& held, wait_op& op) noexcept;
   wait_op* next_to_deliver(timer_entry& entry) noexcept;
   void wait_again(timer_entry& entry) noexcept;
-  void note_late(duration late) noexcept;
   void land(wait_op& op) noexcept;
   void settle_soon() noexcept;
   void settle() noexcept;
@@ -207,14 +189,9 @@ class engine : pinned {
 
   spin_lock mutex_;
   bool closed_ = false;
-  bool holding_work_ = false;
-  bool warnings_due_ = false;
   bool catching_up_ = false;  // The latest tick ran out of budget.
   ticker ticker_ = ticker::off;
   std::size_t drains_ = 0;  // Queued, and not yet begun.
-
-  // Fewer pending waits than this are under the cap, set no peak, and have their work held.
-  std::uint64_t admit_freely_below_ = 0;
 
   // Waits whose result is settled, in order. A due entry's key says how many go before it.
   wait_op* queue_head_ = nullptr;
@@ -227,9 +204,7 @@ class engine : pinned {
   std::size_t due_count_ = 0;
   wait_op* resume_at_ = nullptr;  // No earlier wait of its entry is still to be handed off.
 
-  std::size_t pending_elsewhere_ = 0;  // In flight, and so keeping their executor busy, not ours.
   std::size_t references_ = 1;
-  std::size_t cap_;
   tick_t wake_tick_ = no_tick;  // Zero while awake.
   time_point seen_now_;         // The latest reading of the clock.
   duration lag_{};
@@ -244,11 +219,8 @@ class engine : pinned {
   wheel wheel_;
   counters counters_;
 
-  duration late_limit_;
-  late_timers unreported_;
-  std::uint64_t refused_reported_ = 0;
-  time_point quiet_about_late_until_;
-  time_point quiet_about_cap_until_;
+  admission admission_;
+  warnings warnings_;
 
   // Read without the lock, so kept off the lines that the lock guards.
   wheel_options options_;

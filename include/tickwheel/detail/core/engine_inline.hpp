@@ -7,11 +7,10 @@ namespace tickwheel::detail {
 
 inline void engine::start(const held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   // A re-arm: the entry still has its slot, and the flush will move it if need be.
-  const std::uint64_t pending = counters_.pending.get();
-  if (pending < admit_freely_below_ && entry.staged && entry.waits == nullptr &&
+  if (!closed_ && entry.staged && entry.waits == nullptr &&
       entry.place == timer_entry::places::wheel && entry.kind == timer_entry::kinds::fixed &&
       entry.expiry > clock_.not_before_now()) [[likely]] {
-    counters_.pending.set(pending + 1);
+    if (!admit()) return refuse(op);
     op.owner = &entry;
     entry.waits = op.next = op.prev = &op;
     entry.overdue = false;
@@ -36,7 +35,7 @@ inline void engine::reschedule(timer_entry& entry, time_point expiry, time_point
   entry.expiry = expiry;
   if (expiry > now && entry.place == timer_entry::places::wheel) [[likely]] {
     entry.overdue = false;
-    if (!may_stay(entry)) move_earlier(entry);
+    if (!may_stay(entry)) refile(entry, false);
   } else {
     reschedule(held, entry, expiry);
   }
@@ -53,7 +52,7 @@ inline std::size_t engine::abort_waits(timer_entry& entry, std::size_t most) noe
   stage(entry);
   staged_waits_.push(*std::exchange(entry.waits, nullptr));
   ++queued_;
-  counters_.pending.set(counters_.pending.get() - 1);
+  admission_.leave();
   counters_.cancelled.add();
   if (drains_ == 0) request_drains(1);
   return 1;
@@ -64,9 +63,7 @@ inline void engine::count_fired(const held_lock& /*held*/, const timer_entry& en
   if (entry.overdue || due >= seen_now_) return counters_.count_punctual();
   const duration late = between(due, seen_now_);
   counters_.count_late(late);
-  if (late > late_limit_) [[unlikely]] {
-    note_late(late);
-  }
+  if (warnings_.note_lateness(late)) request_drains(1);
 }
 
 inline void engine::stage(timer_entry& entry) noexcept {
@@ -78,8 +75,8 @@ inline void engine::stage(timer_entry& entry) noexcept {
 
 // A deadline that is not before the entry's slot needs only to be stored.
 inline bool engine::may_stay(const timer_entry& entry) const noexcept {
-  return entry.keyed() && entry.expiry < clock_.end_of_time() &&
-         entry.expiry >= clock_.start_of(entry.key);
+  return entry.slot != wheel_node::no_slot && entry.expiry < clock_.end_of_time() &&
+         entry.expiry >= clock_.start_of(wheel_.slot_start(entry));
 }
 
 inline void engine::refresh(timer_entry& entry) noexcept {

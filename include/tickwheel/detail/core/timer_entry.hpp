@@ -18,6 +18,8 @@ struct timer_entry : wheel_node {
   time_point expiry;
   wait_op* waits = nullptr;  ///< A ring, oldest first.
 
+  std::uint32_t settled_before = 0;  ///< When due: how many settled waits go first, modulo 2^32.
+
   /// Whether the engine may touch this entry. Clearing it is the last thing that the engine does.
   std::atomic<bool> engaged{false};
   kinds kind = kinds::fixed;

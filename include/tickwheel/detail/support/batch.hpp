@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/assert.hpp>
+
 #include <array>
 #include <cstddef>
 #include <span>
@@ -14,8 +16,11 @@ class batch {
   [[nodiscard]] bool full() const noexcept { return size_ == items_.size(); }
   [[nodiscard]] std::span<T* const> items() const noexcept { return {items_.data(), size_}; }
 
-  /// Precondition: not full.
-  void push(T& item) noexcept { items_[size_++] = &item; }
+  void push(T& item) noexcept {
+    BOOST_ASSERT(!full());
+    items_[size_++] = &item;
+  }
+
   void clear() noexcept { size_ = 0; }
 
  private:

@@ -3,6 +3,8 @@
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/platform.hpp>
 
+#include <boost/assert.hpp>
+
 namespace tickwheel::detail {
 
 /// Links an object into a `list`. It can leave, or hand over its place, without knowing which.
@@ -42,9 +44,9 @@ class list : public list_node, pinned {
   [[nodiscard]] bool empty() const noexcept { return next == this; }
   void push_back(list_node& node) noexcept { node.link_before(*this); }
 
-  /// Precondition: not empty.
   template <class Node>
   [[nodiscard]] Node& front() const noexcept {
+    BOOST_ASSERT(!empty());
     return static_cast<Node&>(*next);
   }
 

@@ -5,8 +5,9 @@
 
 namespace tickwheel::detail {
 
-/// A lock for sections of a few instructions: one atomic exchange, where a mutex needs two.
-/// A thread that finds it taken backs off, then yields, then sleeps.
+/// A lock that costs one atomic exchange, where a mutex needs two. Most sections are short, but one
+/// that moves a batch of timers takes tens of microseconds; so a thread that finds it taken backs
+/// off, then yields, then sleeps.
 class spin_lock {
  public:
   explicit spin_lock(bool enabled) noexcept : enabled_(enabled) {}

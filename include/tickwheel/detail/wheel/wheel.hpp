@@ -2,8 +2,10 @@
 
 #include <tickwheel/detail/support/list.hpp>
 #include <tickwheel/detail/wheel/occupancy.hpp>
-#include <tickwheel/detail/wheel/scouts.hpp>
+#include <tickwheel/detail/wheel/prefetcher.hpp>
 #include <tickwheel/detail/wheel/wheel_node.hpp>
+
+#include <boost/assert.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -21,7 +23,6 @@ namespace tickwheel::detail {
 class wheel {
  public:
   /// Has as many levels as `last_tick` needs. Later deadlines are kept, and never expire.
-  /// Preconditions: `slots >= 2`, `last_tick < 2^62`.
   wheel(std::size_t slots, tick_t last_tick);
 
   [[nodiscard]] tick_t now() const noexcept { return now_; }
@@ -37,16 +38,33 @@ class wheel {
   }
 
   void erase(const wheel_node& node) noexcept {
-    if (!node.keyed()) scouts_.forget(node);
+    prefetcher_.forget(node);
     node.unlink();
-    if (node.next == node.prev && node.next != &beyond_) {
-      occupied_.clear(static_cast<std::size_t>(static_cast<list*>(node.next) - slots_.data()));
+    if (node.next == node.prev && node.slot != wheel_node::no_slot) {
+      occupied_.clear(node.slot);
       --occupied_slots_;
     }
   }
 
-  /// To be called before another node takes the place of this one.
-  void hand_over(const wheel_node& node) noexcept { scouts_.forget(node); }
+  /// Puts `heir` in the place of `node`.
+  void replace(const wheel_node& node, wheel_node& heir) noexcept {
+    prefetcher_.forget(node);
+    heir.replace(node);
+    heir.slot = node.slot;
+    heir.prefetch_offset = node.prefetch_offset;
+  }
+
+  /// The first tick of the node's slot, or `no_tick`. Its deadline may move to any tick from there
+  /// on without the wheel being told: the wheel asks again when it visits the slot.
+  [[nodiscard]] tick_t slot_start(const wheel_node& node) const noexcept {
+    if (node.slot == wheel_node::no_slot) return no_tick;
+    const std::size_t level = node.slot >> (bits_ + 1);
+    const tick_t current = ordinal(now_, level);
+    return (current + ((node.slot - current) & (ring_ - 1))) << shift(level);
+  }
+
+  /// Whether some node may be due by `target`. Any other work of `advance` is ahead of time.
+  [[nodiscard]] bool has_due(tick_t target) const noexcept { return first_occupied(0) <= target; }
 
   /// The first tick at which `advance` has work, or `no_tick`.
   [[nodiscard]] tick_t next_event() const noexcept { return first_occupied(1); }
@@ -57,16 +75,17 @@ class wheel {
   /// Expires, in tick order, the nodes that are due by `target`, then cascades ahead.
   ///
   /// Visits at most `budget` nodes, and returns false if work is left. The callbacks must leave
-  /// the wheel alone. Precondition: `target <= last_tick`.
+  /// the wheel alone.
   template <std::invocable<wheel_node&> DeadlineOf, std::invocable<wheel_node&> Expire>
   bool advance(tick_t target, std::size_t budget, DeadlineOf deadline_of, Expire expire) {
+    BOOST_ASSERT(target <= last_tick_);
     for (work next = find_work(target); next.slot != nullptr; next = find_work(target)) {
-      if (scouts_.idle() && scouts::wanted(*next.slot)) send_scouts(next, target);
+      if (prefetcher_.idle() && prefetcher::worth_walking(*next.slot)) start_prefetch(next, target);
       while (!next.slot->empty()) {
         if (budget-- == 0) return false;
-        scouts_.step();
+        prefetcher_.step();
         auto& node = next.slot->front<wheel_node>();
-        if (!node.keyed()) scouts::prefetch_ahead_of(node);
+        prefetcher::prefetch_ahead_of(node);
         erase(node);
         const tick_t deadline = deadline_of(node);
         if (next.level == 0 && deadline <= now_) {
@@ -103,7 +122,7 @@ class wheel {
   tick_t place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept;
   work find_work(tick_t target) noexcept;
   work find_cascade(tick_t ahead) noexcept;
-  void send_scouts(work first, tick_t target) noexcept;
+  void start_prefetch(work first, tick_t target) noexcept;
   void move_to(tick_t tick) noexcept;
   [[nodiscard]] tick_t first_occupied(tick_t lead) const noexcept;
 
@@ -118,7 +137,7 @@ class wheel {
   std::vector<list> slots_;
   occupancy occupied_;
   list beyond_;
-  scouts scouts_;
+  prefetcher prefetcher_;
 };
 
 }  // namespace tickwheel::detail

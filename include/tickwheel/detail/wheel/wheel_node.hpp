@@ -10,15 +10,15 @@ namespace tickwheel::detail {
 using tick_t = std::uint64_t;
 inline constexpr tick_t no_tick = std::numeric_limits<tick_t>::max();
 
+/// What a `wheel` keeps in each object that it holds.
 struct wheel_node : list_node {
-  /// Keys from here on are not ticks.
-  static constexpr tick_t first_mark = tick_t{1} << 63U;
+  /// The slot of a deadline that never comes.
+  static constexpr std::uint32_t no_slot = std::numeric_limits<std::uint32_t>::max();
 
-  /// Whether `key` is the first tick of the node's slot. If so, its deadline may move to any tick
-  /// from there on without the wheel being told: it asks again when it visits the slot.
-  [[nodiscard]] bool keyed() const noexcept { return key < first_mark; }
+  std::uint32_t slot = no_slot;
 
-  tick_t key = 0;
+  /// How far off in memory a node further down the slot lies; see `prefetcher`. Zero: not known.
+  std::int32_t prefetch_offset = 0;
 };
 
 }  // namespace tickwheel::detail

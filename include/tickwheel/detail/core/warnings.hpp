@@ -1,0 +1,59 @@
+#pragma once
+
+#include <tickwheel/detail/support/time.hpp>
+#include <tickwheel/wheel_options.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace tickwheel::detail {
+
+/// Logs what `message` returns. A failure to format or to log is ignored.
+void log_warning(const wheel_options& options,
+                 const std::function<std::string()>& message) noexcept;
+
+/// Gathers refused and late waits, and reports each kind at most every ten seconds.
+class warnings {
+ public:
+  struct report {
+    void log(const wheel_options& options) const noexcept;
+
+    std::uint64_t refused = 0;
+    std::uint64_t late = 0;
+    duration worst{};
+  };
+
+  /// A `late_limit` of zero is none.
+  explicit warnings(duration late_limit) noexcept
+      : late_limit_(late_limit == duration::zero() ? duration::max() : late_limit) {}
+
+  void note_refused() noexcept {
+    ++unreported_.refused;
+    news_ = true;
+  }
+
+  /// Returns whether that is late enough to report.
+  bool note_lateness(duration late) noexcept {
+    if (late <= late_limit_) return false;
+    ++unreported_.late;
+    unreported_.worst = std::max(unreported_.worst, late);
+    return news_ = true;
+  }
+
+  /// Whether anything has been noted since the latest `take`.
+  [[nodiscard]] bool has_news() const noexcept { return news_; }
+
+  /// Removes what may be reported at `now`.
+  [[nodiscard]] report take(time_point now) noexcept;
+
+ private:
+  duration late_limit_;
+  bool news_ = false;
+  report unreported_;
+  time_point quiet_about_refused_until_ = time_point::min();
+  time_point quiet_about_late_until_ = time_point::min();
+};
+
+}  // namespace tickwheel::detail
