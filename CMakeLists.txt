@@ -14,11 +14,12 @@ if(NOT TARGET spdlog::spdlog)
 endif()
 
 add_library(tickwheel
+  src/core/delivery.cpp
   src/core/engine.cpp
-  src/core/engine_delivery.cpp
-  src/core/engine_ticks.cpp
+  src/core/engine_alarms.cpp
   src/core/engine_waits.cpp
   src/core/error.cpp
+  src/core/schedule.cpp
   src/core/stats.cpp
   src/core/to_prometheus.cpp
   src/core/warnings.cpp

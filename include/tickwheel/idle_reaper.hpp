@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/reaper/reaper.hpp>
 #include <tickwheel/idle_event.hpp>
 #include <tickwheel/idle_watch.hpp>
@@ -102,9 +103,8 @@ class idle_reaper {
       if constexpr (std::same_as<Where, elsewhere>) executor_.work = nullptr;
     }
 
-    void post() override {
-      boost::asio::post(executor_.get(),
-                        [self = boost::intrusive_ptr<watched>(this)] { self->arrive(); });
+    void dispatch(const errand& what) override {
+      detail::dispatch_visit(executor_.get(), *this, what);
     }
 
     Where executor_;

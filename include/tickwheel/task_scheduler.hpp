@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/scheduler/scheduler_thread.hpp>
 #include <tickwheel/detail/scheduler/task_function.hpp>
 #include <tickwheel/detail/support/require.hpp>
@@ -127,10 +128,11 @@ class task_scheduler {
   static scheduler_ptr make_scheduler(const executor_type& ex) {
     detail::driver& home = detail::driver_of(ex);
     if (home.context().is_plain(ex)) return new detail::scheduler(home.core(), nullptr);
-    auto post = std::make_shared<detail::scheduler::poster>([ex](scheduler_ptr tasks) {
-      boost::asio::post(ex, [tasks = std::move(tasks)] { tasks->run_next(); });
-    });
-    return new detail::scheduler(home.core(), std::move(post));
+    auto dispatch = std::make_shared<detail::scheduler::dispatcher>(
+        [ex](detail::limit& task, const detail::limit::errand& what) {
+          detail::dispatch_visit(ex, task, what);
+        });
+    return new detail::scheduler(home.core(), std::move(dispatch));
   }
 
   static detail::run_every every(clamped_duration period, bool fixed_rate, on_failure failure) {

@@ -109,12 +109,12 @@ class basic_wheel_timer {
 
   /// Moves the deadline either way. Every wait whose handler has not started stays pending.
   void reschedule_at(clamped_time_point expiry) noexcept {
-    timer_.core().reschedule(timer_.entry, expiry, timer_.not_before_now());
+    timer_.reschedule(expiry, timer_.not_before_now());
   }
 
   void reschedule_after(clamped_duration delay) noexcept {
     const time_point now = timer_.now();
-    timer_.core().reschedule(timer_.entry, detail::later_by(now, delay), now);
+    timer_.reschedule(detail::later_by(now, delay), now);
   }
 
   /// Blocks until the deadline. On virtual time, moves the clock there instead.

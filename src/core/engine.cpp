@@ -1,11 +1,10 @@
-// The engine's life: options, references, warnings and shutdown.
+// The engine's life: options, references, virtual time, going quiet, and shutdown.
 
 #include <tickwheel/detail/core/engine.hpp>
 
 #include <tickwheel/detail/support/require.hpp>
 
-#include <numeric>
-#include <utility>
+#include <stdexcept>
 
 namespace tickwheel::detail {
 
@@ -23,13 +22,14 @@ engine::reference engine::create(const wheel_options& options, event_loop& loop)
 engine::engine(const wheel_options& options, event_loop& loop)
     : mutex_(!options.single_threaded),
       loop_(loop),
-      wheel_(options.slots, static_cast<tick_t>(duration::max() / options.tick)),
       admission_(options.max_pending, counters_, loop),
-      warnings_(options.late_warning),
+      ticks_(clock_, loop),
+      rounds_(loop),
       options_(options),
-      clock_(options.tick, options.virtual_time) {
-  std::iota(tickets_.begin(), tickets_.end(), std::uint8_t{0});
-}
+      clock_(options.tick, options.virtual_time),
+      warnings_(options.late_warning),
+      schedule_(clock_, options.slots, ticks_, rounds_),
+      delivery_(*this, options.virtual_time) {}
 
 engine::reference engine::share(const held_lock& /*held*/) noexcept {
   ++references_;
@@ -54,29 +54,64 @@ wheel_stats engine::stats() noexcept {
   return counters_.snapshot();
 }
 
-void engine::report(held_lock& held) noexcept {
-  const warnings::report news = warnings_.take(read_clock());
+void engine::require_virtual_time() const {
+  if (clock_.is_virtual()) return;
+  throw std::logic_error(
+      "tickwheel: the real clock cannot be advanced; make the service with "
+      "wheel_options::virtual_time before the first timer");
+}
+
+void engine::advance_to(time_point when) noexcept {
+  clock_.advance_to(when);
+  if (!closed_ && ticks_.wake_if_time_came(schedule_.read_clock())) counters_.wakeups.add();
+}
+
+void engine::advance(duration step) {
+  require_virtual_time();
+  const held_lock held = lock();
+  advance_to(later_by(clock_.now(), step));
+}
+
+bool engine::advance_to_next_event() {
+  require_virtual_time();
+  const held_lock held = lock();
+  schedule_.flush();
+  const tick_t next = schedule_.slots().next_event();
+  // Virtual time stops short of the last tick.
+  if (next >= clock_.last_tick()) return false;
+  advance_to(clock_.start_of(next));
+  return true;
+}
+
+// Leaves it to a handler, by when the next wait is often here and there is nothing to do.
+void engine::settle_soon() noexcept {
+  if (warnings_.has_news() || admission_.holds_needless_work() ||
+      (ticks_.sleeps_for_wheel() && schedule_.slots().idle())) {
+    request_abort_drain();
+  }
+}
+
+// Stops the system timer and lets `run()` return, if nothing needs them. May release the lock.
+void engine::settle(held_lock& held) noexcept {
+  if (closed_) return;
+  if (ticks_.sleeps_for_wheel() && schedule_.slots().idle()) ticks_.wake(schedule_.read_clock());
+  if (admission_.holds_needless_work()) admission_.release_work();
+  if (!warnings_.has_news()) return;
+  const warnings::report news = warnings_.take(schedule_.read_clock());
   held.unlock();
   news.log(options_);
 }
 
+// Every entry counts as due meanwhile, so a dying handler can still cancel, move or destroy any.
 void engine::shut_down() noexcept {
   held_lock held = lock();
+  schedule_.close();
+  rounds_.close();
   closed_ = true;
-  flush_staged();
-  // From here on every entry counts as due, so that a dying handler can still cancel, move or
-  // destroy any timer.
-  list filed;
-  wheel_.take_all(filed);
-  while (!filed.empty()) {
-    auto& entry = filed.front<timer_entry>();
-    entry.unlink();
-    make_due(entry);
-  }
-  while (ready() != 0) {
-    if (queue_head_ != nullptr) {
-      abandon(held, dequeue());
-    } else if (auto& entry = due_.front<timer_entry>(); entry.kind == timer_entry::kinds::alarm) {
+  while (!aborted_.empty() || schedule_.first_due() != nullptr) {
+    if (!aborted_.empty()) {
+      complete(held, aborted_.pop(), outcome::abandoned);
+    } else if (timer_entry& entry = *schedule_.first_due(); entry.kind == entry_kind::alarm) {
       auto& victim = static_cast<alarm&>(entry);
       intrusive_ptr_add_ref(&victim);
       withdraw(held, victim, outcome::aborted);
@@ -85,8 +120,8 @@ void engine::shut_down() noexcept {
       intrusive_ptr_release(&victim);
       held.lock();
     } else {
-      abort_waits(entry, all_waits);
-      flush_staged();
+      outbox stays_empty;
+      abort_each(entry, all_waits, stays_empty);
     }
   }
   admission_.release_work();

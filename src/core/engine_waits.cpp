@@ -1,189 +1,203 @@
-// Starting, cancelling and moving waits and alarms.
+// How a wait ends: refused, cancelled, or fired.
+//
+// A cancelled wait is queued on its executor by the call that cancels it, so it runs before
+// anything that is posted there afterwards. A wait that is due stays attached to its timer until
+// its handler starts, even while it is queued on a strand; that is what makes cancellation final.
 
 #include <tickwheel/detail/core/engine.hpp>
 
-#include <algorithm>
-#include <utility>
+#include <tickwheel/detail/support/scope_exit.hpp>
 
 namespace tickwheel::detail {
-namespace {
 
-void cut_link(wait_op& op) noexcept {
-  if (op.cancellable) cancellable_op::link_type::cut(static_cast<cancellable_op&>(op));
-}
-
-}  // namespace
-
-bool engine::admit(bool capped) noexcept {
-  if (admission_.admit(capped)) return true;
-  warnings_.note_refused();
-  request_drains(1);
-  return false;
-}
-
-void engine::refuse(wait_op& op) noexcept {
-  flush_staged();
-  cut_link(op);
-  enqueue(op, outcome::refused);
-}
-
-void engine::start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept {
-  if (closed_) [[unlikely]] {
+void engine::refuse(held_lock& held, wait_op& op) noexcept {
+  if (closed_) {
     cut_link(op);
-    abandon(held, op);
+    complete(held, op, outcome::abandoned);
     return;
   }
-  if (!admit()) return refuse(op);
-  op.owner = &entry;
-  if (wait_op* const first = entry.waits) {
-    op.next = first;
-    op.prev = first->prev;
-    op.prev->next = first->prev = &op;
-    entry.crowded = true;
-    op.latecomer = entry.place == timer_entry::places::due;
-  } else {
-    entry.waits = op.next = op.prev = &op;
-    entry.engaged.store(true, std::memory_order_relaxed);
-  }
-  if (entry.place != timer_entry::places::due) file(entry);
-}
-
-void engine::reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry) noexcept {
-  entry.expiry = expiry;
-  if (entry.waits == nullptr) return;
-  if (entry.place != timer_entry::places::nowhere) {
-    file(entry);
-  } else {
-    // Its waits are all in flight, and look at the deadline when they arrive.
-    entry.overdue = expiry <= read_clock();
-  }
+  outbox refused;
+  warnings_.note_refused();
+  request_abort_drain();
+  queue(op, outcome::refused, refused);
+  held.unlock();
 }
 
 void engine::retire(timer_entry& entry) noexcept {
+  outbox aborted;
   const held_lock held = lock();
-  abort_waits(entry, all_waits);
-  flush_staged();
+  if (entry.state() == entry_state::staged) schedule_.flush();
+  if (entry.waits != nullptr) abort_each(entry, all_waits, aborted);
 }
 
 void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   const held_lock held = lock();
-  flush_staged();
   to.expiry = from.expiry;
-  if (from.waits == nullptr) return;
-  to.waits = std::exchange(from.waits, nullptr);
-  for (wait_op* op = to.waits; op->owner != &to; op = op->next) op->owner = &to;
-  to.settled_before = from.settled_before;
-  to.overdue = from.overdue;
-  to.crowded = from.crowded;
-  to.place = std::exchange(from.place, timer_entry::places::nowhere);
-  if (to.place != timer_entry::places::nowhere) wheel_.replace(from, to);
-  to.engaged.store(true, std::memory_order_relaxed);
-  release_if_unused(from);
+  to.skips_round = from.skips_round;
+  schedule_.transfer(from, to);
 }
 
-std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
-  // The last abort disengages the entry, and it may then vanish.
+std::size_t engine::abort_each(timer_entry& entry, std::size_t most, outbox& aborted) noexcept {
+  // The last abort leaves the entry idle, and it may then vanish.
   std::size_t count = 0;
   for (bool more = true; more && count < most; ++count) {
-    more = entry.waits->next != entry.waits;
-    abort(*entry.waits);
+    more = entry.after(*entry.waits) != nullptr;
+    abort_one(*entry.waits, aborted);
   }
   return count;
 }
 
-void engine::flush_staged() noexcept {
-  if (staged_entries_.empty()) return;
-  batch<timer_entry> leaving;
-  for (timer_entry* const entry : staged_entries_.items()) {
-    entry->staged = false;
-    if (entry->waits == nullptr ||
-        (entry->place == timer_entry::places::wheel && !entry->overdue && !may_stay(*entry))) {
-      leaving.push(*entry);
-    }
-  }
-  // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
-  for (const wait_op* const op : staged_waits_.items()) platform::prefetch(op);
-  for (const timer_entry* const entry : leaving.items()) entry->prefetch_neighbours();
-  for (wait_op* const op : staged_waits_.items()) {
-    cut_link(*op);
-    op->owner = nullptr;
-    op->result = outcome::aborted;
-    op->next = nullptr;
-    *std::exchange(queue_tail_, &op->next) = op;
-  }
-  for (timer_entry* const entry : leaving.items()) {
-    if (entry->waits == nullptr) {
-      release_if_unused(*entry);
-    } else {
-      refile(*entry, false);
-    }
-  }
-  staged_waits_.clear();
-  staged_entries_.clear();
+void engine::abort(held_lock& held, wait_op& op) noexcept {
+  outbox aborted;
+  abort_one(op, aborted);
+  held.unlock();
 }
 
-void engine::abort(wait_op& op) noexcept {
-  flush_staged();
-  if (op.owner == nullptr) return;
+void unbatched_wait::abort(held_lock& held) noexcept { core.abort(held, *this); }
+
+void engine::abort_one(wait_op& op, outbox& aborted) noexcept {
+  BOOST_ASSERT(op.owner != nullptr);
   counters_.cancelled.add();
-  if (op.in_flight) {
-    op.result = outcome::aborted;
-    land(op);
-    detach(op);
-    settle_soon();
-    return;
+  // The timer's later waits complete after this one.
+  if (op.state != wait_state::latecomer || op.owner->waits == &op) {
+    op.owner->skips_round = rounds_.stamp();
   }
-  // The timer's other waits complete after this one.
-  if (op.owner->place == timer_entry::places::due)
-    op.owner->settled_before = static_cast<std::uint32_t>(queued_ + 1);
-  detach(op);
-  enqueue(op, outcome::aborted);
+  if (op.state == wait_state::sent) {
+    op.result = outcome::aborted;
+    note_arrival(op);
+    detach(op);
+  } else {
+    detach(op);
+    queue(op, outcome::aborted, aborted);
+  }
+  settle_soon();
 }
-
-void cancellable_op::abort() noexcept { engine_.abort(*this); }
 
 void engine::detach(wait_op& op) noexcept {
-  timer_entry& entry = *std::exchange(op.owner, nullptr);
-  op.prev->next = op.next;
-  op.next->prev = op.prev;
-  if (entry.waits == &op) entry.waits = op.next == &op ? nullptr : op.next;
-  if (resume_at_ == &op) resume_at_ = nullptr;
-  admission_.leave();
+  timer_entry& entry = *op.owner;
+  if (entry.state() == entry_state::staged) schedule_.flush();
+  schedule_.forget(op);
+  entry.remove_wait(op);
   cut_link(op);
-  release_if_unused(entry);
-}
-
-// Precondition: nothing is staged.
-void engine::enqueue(wait_op& op, outcome how) noexcept {
-  op.result = how;
-  op.next = nullptr;
-  *std::exchange(queue_tail_, &op.next) = &op;
-  ++queued_;
-  request_drains(1);
-}
-
-bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexcept {
-  if (closed_ || !admit(capped)) return false;
-  intrusive_ptr_add_ref(&entry);
-  entry.engaged.store(true, std::memory_order_relaxed);
-  return true;
-}
-
-void engine::set(const held_lock& /*held*/, alarm& entry, time_point when,
-                 time_point now) noexcept {
-  entry.expiry = when;
-  if (now > seen_now_) seen_now_ = now;
-  file(entry, when <= now);
-}
-
-void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
-  if (!entry.enrolled()) return;
-  unfile(entry);
-  entry.engaged.store(false, std::memory_order_relaxed);
-  intrusive_ptr_release(&entry);
   admission_.leave();
-  if (how == outcome::aborted) counters_.cancelled.add();
-  settle_soon();
+  if (entry.waits == nullptr) schedule_.remove(entry, entry_state::idle);
+}
+
+void engine::drain_aborted() {
+  held_lock held = lock();
+  abort_drain_queued_ = false;
+  schedule_.flush();
+  const scope_exit however_it_ends([&] { settle(held); });
+  // What is cancelled meanwhile waits for the next pass, so that such a loop cannot starve I/O.
+  for (const std::uint64_t end = aborted_.pushed(); aborted_.popped() < end;) {
+    wait_op& op = aborted_.pop();
+    // For a free thread, and in case this handler throws or stops the context.
+    if (!aborted_.empty()) request_abort_drain();
+    if (!complete(held, op, op.result, true)) break;
+  }
+}
+
+bool engine::complete(held_lock& held, wait_op& op, outcome how, bool batched) {
+  const scope_exit take_back([&, block = static_cast<void*>(&op), lines = op.pooled_lines] {
+    held.lock();
+    if (lines != 0) pool_.give_back(block, lines);
+  });
+  held.unlock();
+  op.complete(how);
+  return batched && loop_.can_batch();
+}
+
+void engine::finish(unbatched_wait& op) {
+  const scope_exit take_back([this, block = static_cast<void*>(&op), lines = op.pooled_lines] {
+    held_lock held = lock();
+    if (lines != 0) pool_.give_back(block, lines);
+    release(held);
+  });
+  op.complete(op.result);
+}
+
+bool engine::deliver(held_lock& held, wait_op& op, bool batched) {
+  if (op.way != route::executor) {
+    return !try_fire(held, op) || complete(held, op, outcome::fired, batched);
+  }
+  op.state = wait_state::sent;
+  // A touch or a gate can send a wait back here, and this context has to stay up for that.
+  if (op.owner->kind == entry_kind::fixed) admission_.note_queued();
+  ++references_;
+  held.unlock();
+  static_cast<unbatched_wait&>(op).dispatch();
+  held.lock();
+  return false;
+}
+
+// Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.
+bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
+  timer_entry& entry = *op.owner;
+  const time_point due = entry.expiry;
+  const time_point now = schedule_.now();
+  if (due <= now && (entry.kind != entry_kind::gate || static_cast<gate_entry&>(entry).admit(now)))
+      [[likely]] {
+    count_fired(held, entry, due);
+    detach(op);
+    return true;
+  }
+  admission_.hold_work();
+  schedule_.file(entry);
+  return false;
+}
+
+void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
+                         time_point due) noexcept {
+  if (entry.overdue || due >= schedule_.now()) return counters_.count_punctual();
+  const duration late = between(due, schedule_.now());
+  counters_.count_late(late);
+  if (warnings_.note_lateness(late)) request_abort_drain();
+}
+
+void engine::note_arrival(wait_op& op) noexcept {
+  BOOST_ASSERT(op.state == wait_state::sent);
+  op.state = wait_state::waiting;
+  if (op.owner->kind == entry_kind::fixed) admission_.note_arrived();
+}
+
+void engine::arrive(unbatched_wait& op) {
+  held_lock held = lock();
+  const scope_exit let_go([&] { release(held); });
+  if (op.owner != nullptr) {
+    note_arrival(op);
+    refresh(*op.owner);
+    const time_point now = schedule_.read_clock();
+    if (closed_) {
+      // Only a plain wait that is due can still be delivered.
+      if (op.owner->kind != entry_kind::fixed || op.owner->expiry > now) {
+        op.result = outcome::abandoned;
+      }
+      detach(op);
+    } else if (!try_fire(held, op)) {
+      return;
+    }
+    settle_soon();
+  }
+  complete(held, op, op.result);
+}
+
+void engine::lost(unbatched_wait& op, bool retry) noexcept {
+  outbox again;
+  held_lock held = lock();
+  const scope_exit let_go([&] { release(held); });
+  if (op.owner != nullptr) note_arrival(op);
+  if (retry && !closed_) {
+    if (op.owner == nullptr) return queue(op, op.result, again);
+    admission_.hold_work();
+    schedule_.file(*op.owner);
+    return;
+  }
+  if (op.owner != nullptr) {
+    counters_.cancelled.add();
+    detach(op);
+    settle_soon();
+  }
+  complete(held, op, outcome::abandoned);
 }
 
 }  // namespace tickwheel::detail

@@ -14,8 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Watches that one chore may visit before I/O gets a turn.
-constexpr std::size_t slice = 256;
+/// Watches that a chore visits between two looks at the time.
+constexpr std::size_t batch_size = 64;
 
 duration shortest_idle_limit(const reaper_limits& limits) noexcept {
   duration shortest = duration::max();
@@ -86,7 +86,7 @@ void reaper::add(watched& watch) {
 void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
   if (!watch.roster_hook::is_linked()) return;
   watch.roster_hook::unlink();
-  watch.line_hook::unlink();
+  watch.leave_line();
   if (!watch.evicted_) by_activity_.erase(by_activity_.iterator_to(watch));
   core_->withdraw(held, watch, how);
   if (--size_ == 0) core_->withdraw(held, *this, outcome::fired);
@@ -106,8 +106,9 @@ void reaper::remove_all() noexcept {
 }
 
 void reaper::resume(const held_lock& held, watched& watch, time_point now) noexcept {
-  const bool in_line = watch.line_hook::is_linked();
-  time_point due = watch.next_event(!in_line).due;
+  if (watch.visiting_) return;
+  const bool in_line = watch.line_ != watched::lines::none;
+  time_point due = watch.next_event(watch.events_in_line()).due;
   // A touch postpones the event that a watch is filed for, but it also revives one that is spent or
   // waiting in line, and tells nobody. That one cannot be due before the shortest limit has passed.
   const auto reported = [](std::uint32_t count) { return count != 0; };
@@ -123,22 +124,52 @@ void reaper::schedule_chores(const held_lock& held, time_point when, time_point 
   core_->set(held, *this, when, now);
 }
 
+void reaper::join_line(const held_lock& held, watched& watch, watched::lines line,
+                       time_point now) noexcept {
+  watch.line_ = line;
+  if (line == watched::lines::io) {
+    suspects_.push_back(watch);
+    schedule_chores(held, now, now);
+    return;
+  }
+  // A pause must not save up for a burst, but waking on ticks must not lower the rate.
+  if (closing_.empty() && between(next_close_, now) > core_->clock().tick() * 2) next_close_ = now;
+  closing_.push_back(watch);
+  schedule_chores(held, next_close_, now);
+}
+
 void reaper::ring(held_lock& held) {
-  const time_point now = core_->now(held);
-  chores_at_ = std::min({apply_limits(held, now), evict(held, now), clear_suspects(held, now),
+  delivery& loop = core_->deliveries();
+  // No other thread sets this alarm while it rings.
+  chores_at_ = time_point::min();
+  time_point now = loop.now(held);
+  time_point again_at = now;
+  const auto do_chores = [&] {
+    again_at = std::min({apply_limits(held, now), evict(held, now), release_suspects(held, now),
                          admit_closes(held, now)});
-  if (chores_at_ == never) {
+  };
+  do_chores();
+  for (bool time_left = true; again_at <= now && time_left; do_chores()) {
+    time_left = loop.spend(held, batch_size);
+    now = loop.now(held);
+  }
+  // The last watch may have ended while the lock was released.
+  if (!enrolled()) return;
+  if (!suspects_.empty() && again_at > now) {
+    chores_at_ = never;
+    loop.await_io(held, *this);
+  } else if (again_at == never) {
     core_->withdraw(held, *this, outcome::fired);
   } else {
-    core_->set(held, *this, chores_at_, now);
+    core_->set(held, *this, chores_at_ = again_at, now);
   }
 }
 
 time_point reaper::apply_limits(const held_lock& held, time_point now) noexcept {
-  for (std::size_t done = 0; done < slice && !outdated_.empty(); ++done) {
+  for (std::size_t done = 0; done < batch_size && !outdated_.empty(); ++done) {
     watched& watch = outdated_.front();
     current_.splice(current_.end(), outdated_, outdated_.begin());
-    if (watch.stage_ == watched::stages::watching) resume(held, watch, now);
+    resume(held, watch, now);
   }
   return outdated_.empty() ? never : now;
 }
@@ -147,55 +178,37 @@ bool reaper::over_capacity() const noexcept {
   return limits_.max_connections != 0 && by_activity_.size() > limits_.max_connections;
 }
 
-// Touches do not keep the order up to date. The first watch is the longest idle once its rank is.
+// Touches do not keep the order up to date, so the first watch is the longest idle only once its
+// rank is. If even that one has been active since the cap was passed, all have, and any will do.
 time_point reaper::evict(const held_lock& held, time_point now) noexcept {
-  for (std::size_t done = 0; done < slice && over_capacity(); ++done) {
+  over_capacity_since_ = std::min(over_capacity_since_, now);
+  for (std::size_t done = 0; done < batch_size && over_capacity(); ++done) {
     watched& watch = *by_activity_.begin();
     by_activity_.erase(by_activity_.begin());
-    if (const time_point active = watch.last_activity(idle_reason::all_idle);
-        active > watch.ranked_at_) {
+    const time_point active = watch.last_activity(idle_reason::all_idle);
+    if (active > watch.ranked_at_ && watch.ranked_at_ < over_capacity_since_) {
       watch.ranked_at_ = active;
-      by_activity_.insert(watch);
+      by_activity_.insert(by_activity_.end(), watch);
     } else {
       watch.evicted_ = true;
-      if (watch.stage_ == watched::stages::watching) resume(held, watch, now);
+      if (watch.line_ == watched::lines::io) watch.leave_line();
+      resume(held, watch, now);
     }
   }
-  return over_capacity() ? now : never;
+  if (over_capacity()) return now;
+  return over_capacity_since_ = never;
 }
 
-bool reaper::stalled(const held_lock& held, const watched& watch, time_point now) const noexcept {
-  const duration normal = core_->clock().tick() + 5ms;
-  return core_->lag(held) > normal || (!watch.overdue && between(watch.expiry, now) > normal);
-}
-
-// After a stall, silence may only mean that nobody has looked. Asio's reactor reports 128 sockets a
-// pass, so a round yields for enough passes to see every connection twice. Threads can race through
-// those, so on the real clock it then sleeps for a tick: the system timer queues behind the
-// sockets.
-time_point reaper::clear_suspects(const held_lock& held, time_point now) noexcept {
-  if (in_round_.empty() && !suspects_.empty()) {
-    in_round_.swap(suspects_);
-    passes_left_ = (size_ / 64) + 4;
-  }
-  if (in_round_.empty()) {
-    passes_left_ = 0;
-  } else if (passes_left_ != 0) {
-    --passes_left_;
-    round_ends_ = core_->clock().is_virtual() ? now : later_by(now, core_->clock().tick());
-  } else if (now >= round_ends_) {
-    cleared_.splice(cleared_.end(), in_round_);
-  }
-  for (std::size_t done = 0; done < slice && !cleared_.empty(); ++done) {
-    watched& watch = cleared_.front();
-    cleared_.pop_front();
-    watch.stage_ = watched::stages::watching;
-    watch.confirmed_ = watch.next_event(true).due <= now;
+time_point reaper::release_suspects(const held_lock& held, time_point now) noexcept {
+  for (std::size_t done = 0; done < batch_size; ++done) {
+    if (suspects_.empty()) return never;
+    watched& watch = suspects_.front();
+    const time_point due = watch.next_event(watched::events::all).due;
+    if (due <= now && !core_->deliveries().io_seen(held, due)) return never;
+    watch.leave_line();
     resume(held, watch, now);
   }
-  if (!cleared_.empty() || passes_left_ != 0) return now;
-  if (!in_round_.empty()) return round_ends_;
-  return suspects_.empty() ? never : now;
+  return now;
 }
 
 duration reaper::close_interval() const noexcept {
@@ -204,16 +217,17 @@ duration reaper::close_interval() const noexcept {
 }
 
 time_point reaper::admit_closes(const held_lock& held, time_point now) noexcept {
-  // Waking on ticks must not lower the rate, and a pause must not save up for a burst.
-  if (between(next_close_, now) > core_->clock().tick() * 2) next_close_ = now;
-  for (std::size_t done = 0; done < slice && !closing_.empty() && next_close_ <= now; ++done) {
+  // What came due during a pass goes in the next, but a stall does not save up for a burst.
+  const duration longest_pass = core_->deliveries().usual_delay(held) + (core_->clock().tick() * 2);
+  if (!closing_.empty()) next_close_ = std::max(next_close_, later_by(now, -longest_pass));
+  for (std::size_t done = 0; done < batch_size && !closing_.empty() && next_close_ <= now; ++done) {
     watched& watch = closing_.front();
-    closing_.pop_front();
-    if (const auto [due, event] = watch.next_event(true); due <= now) {
+    watch.leave_line();
+    if (watch.next_event(watched::events::all).due <= now) {
       watch.may_close_ = true;
       next_close_ = later_by(next_close_, close_interval());
     }
-    if (watch.stage_ == watched::stages::watching) resume(held, watch, now);
+    resume(held, watch, now);
   }
   return closing_.empty() ? never : next_close_;
 }

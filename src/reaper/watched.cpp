@@ -8,6 +8,13 @@
 #include <limits>
 
 namespace tickwheel::detail {
+namespace {
+
+bool blames_peer(idle_event event) noexcept {
+  return event.reason == idle_reason::reader_idle || event.reason == idle_reason::all_idle;
+}
+
+}  // namespace
 
 watched::watched(reaper& owner) noexcept : owner_(&owner) {}
 
@@ -17,11 +24,13 @@ time_point watched::last_activity(idle_reason reason) const noexcept {
   return std::max(last_read.get(), last_write.get());
 }
 
-watched::candidate watched::next_event(bool closing_too) const noexcept {
+watched::candidate watched::next_event(events which) const noexcept {
   const reaper_limits& limits = owner_->limits_;
   candidate first{never, {}};
   const auto consider = [&](time_point due, idle_event event) {
-    if (due < first.due && (closing_too || !event.closing)) first = {due, event};
+    const bool wanted = which == events::heartbeats ? event.reason == idle_reason::writer_idle
+                                                    : which == events::all || !event.closing;
+    if (wanted && due < first.due) first = {due, event};
   };
   if (evicted_) consider(time_point::min(), {idle_reason::evicted, true, true});
   if (limits.max_lifetime != duration::zero()) {
@@ -49,59 +58,69 @@ void watched::record(idle_reason reason, time_point now) noexcept {
 }
 
 time_point watched::deadline() const noexcept {
-  return looks_early_ ? expiry : next_event(true).due;
+  return looks_early_ ? expiry : next_event(events::all).due;
 }
 
-void watched::ring(held_lock& held) {
+engine& watched::core() const noexcept { return *owner_->core_; }
+
+watched::events watched::events_in_line() const noexcept {
+  if (line_ == lines::none) return events::all;
+  return line_ == lines::io ? events::heartbeats : events::not_closing;
+}
+
+void watched::leave_line() noexcept {
+  line_hook::unlink();
+  line_ = lines::none;
+}
+
+bool watched::should_visit(held_lock& held, time_point now) {
   reaper& owner = *owner_;
-  const time_point now = owner.core_->now(held);
-  const auto [due, event] = next_event(true);
+  const auto [due, event] = next_event(events::all);
   if (due > now) {
-    line_hook::unlink();
-    confirmed_ = may_close_ = false;
-    owner.resume(held, *this, now);
-    return;
+    leave_line();
+    may_close_ = false;
+  } else if (line_ == lines::none && blames_peer(event) &&
+             !core().deliveries().io_seen(held, due)) {
+    owner.join_line(held, *this, lines::io, now);
+  } else if (line_ == lines::none && event.closing && !may_close_ &&
+             owner.limits_.max_closes_per_second != 0) {
+    owner.join_line(held, *this, lines::close, now);
   }
-  const bool in_line = line_hook::is_linked();
-  if (!confirmed_ && !in_line && !evicted_ && owner.stalled(held, *this, now)) {
-    stage_ = stages::suspect;
-    owner.suspects_.push_back(*this);
-    owner.schedule_chores(held, now, now);
-    return;
-  }
-  confirmed_ = false;
-  if (event.closing && !may_close_ && owner.limits_.max_closes_per_second != 0) {
-    if (!in_line) owner.closing_.push_back(*this);
-    owner.schedule_chores(held, owner.next_close_, now);
-    // Its heartbeats go on while it waits.
-    if (next_event(false).due > now) {
-      owner.resume(held, *this, now);
-      return;
-    }
-  }
-  stage_ = stages::posted;
-  held.unlock();
-  scope_exit undo([&] {
-    held.lock();
-    stage_ = stages::watching;
+  visiting_ = next_event(events_in_line()).due <= now;
+  if (!visiting_) owner.resume(held, *this, now);
+  return visiting_;
+}
+
+void watched::visit(time_point now) {
+  scope_exit undo([this] {
+    const held_lock held = core().lock();
+    visiting_ = false;
   });
-  post();
+  dispatch({now});
   undo.dismiss();
 }
 
-void watched::arrive() {
+void watched::act(held_lock& held, const errand& what) {
   reaper& owner = *owner_;
-  held_lock held = owner.core_->lock();
   if (!enrolled()) return;
   const scope_exit afterwards([&] {
     if (!held) held.lock();
-    stage_ = stages::watching;
+    visiting_ = false;
     if (enrolled()) owner.resume(held, *this, owner.core_->now(held));
   });
   const time_point now = owner.core_->now(held);
-  const auto [due, event] = next_event(may_close_ || owner.limits_.max_closes_per_second == 0);
-  if (due > now || event.closing) may_close_ = false;
-  if (due > now) return;
+  events which = events_in_line();
+  if (which == events::all && !may_close_ && owner.limits_.max_closes_per_second != 0) {
+    which = events::not_closing;
+  }
+  const auto [due, event] = next_event(which);
+  const bool passed = due <= what.rang_at;
+  // This may be another event than the one that the visit set out for.
+  if (passed && blames_peer(event) && line_ == lines::none &&
+      !core().deliveries().io_seen(held, due))
+    return;
+  if (!passed || event.closing) may_close_ = false;
+  if (!passed) return;
   owner.core_->count_fired(held, *this, evicted_ ? now : due);
   const bool last = event.reason == idle_reason::lifetime || event.reason == idle_reason::evicted;
   if (last) {

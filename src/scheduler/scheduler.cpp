@@ -57,22 +57,12 @@ void scheduler::add(task& entry, time_point when, time_point now) {
   core_->set(held, entry, when, now);
 }
 
-void scheduler::run_next() {
-  held_lock held = core_->lock();
-  if (ready_.empty() || stopped_) return;
-  const boost::intrusive_ptr<task> next(&ready_.front());
-  waiting_.splice(waiting_.end(), ready_, ready_.begin());
-  core_->now(held);
-  next->run(held);
-  if (held) held.unlock();
-}
-
 std::size_t scheduler::stop() noexcept {
   // Handles keep this object alive, perhaps for longer than the executor's context.
-  std::shared_ptr<const poster> released;
+  std::shared_ptr<const dispatcher> released;
   const held_lock held = core_->lock();
   stopped_ = true;
-  released.swap(post_);
+  released.swap(dispatch_);
   return size_;
 }
 
@@ -110,17 +100,41 @@ void scheduler::log_exception(std::string_view source) const noexcept {
               [&] { return fmt::format("{} threw: {}", source, current_exception_text()); });
 }
 
-task::task(scheduler& owner, bool periodic) noexcept : owner_(&owner), periodic_(periodic) {}
+task::task(scheduler& owner, bool periodic) noexcept
+    : limit(!owner.has_executor_), owner_(&owner), periodic_(periodic) {
+  has_backlog = periodic;
+}
 
-void task::ring(held_lock& held) {
+engine& task::core() const noexcept { return *owner_->core_; }
+
+bool task::should_visit(held_lock& held, time_point /*now*/) {
   scheduler& owner = *owner_;
-  if (owner.stopped_) return;
-  if (!owner.post_) return run(held);
-  const auto post = owner.post_;
+  if (owner.stopped_) return false;
+  if (!owner.has_executor_) {
+    run(held);
+    return false;
+  }
   task_hook::unlink();
   owner.ready_.push_back(*this);
-  held.unlock();
-  (*post)(owner_);
+  return true;
+}
+
+void task::visit(time_point now) {
+  const auto dispatch = [this] {
+    const held_lock held = core().lock();
+    return owner_->dispatch_;
+  }();
+  if (dispatch) (*dispatch)(*this, {now});
+}
+
+// Runs the first task that is ready, which is this one unless visits have overtaken each other.
+void task::act(held_lock& held, const errand& /*what*/) {
+  scheduler& owner = *owner_;
+  if (owner.ready_.empty() || owner.stopped_) return;
+  const boost::intrusive_ptr<task> first(&owner.ready_.front());
+  owner.waiting_.splice(owner.waiting_.end(), owner.ready_, owner.ready_.begin());
+  first->run(held);
+  if (held) held.unlock();
 }
 
 void task::run(held_lock& held) {

@@ -159,7 +159,6 @@ BOOST_FIXTURE_TEST_CASE(reschedule_moves_the_deadline_either_way, timers) {
   CHECK_EACH(times, (numbers{0, 3, 20'000, 3'600'000}));
 }
 
-// Beyond the next wake-up such moves are put off, and made together.
 BOOST_FIXTURE_TEST_CASE(deadlines_moved_earlier_again_and_again_fire_on_time, timers) {
   add(100ms).async_wait(note_time(times));
   for (int i = 0; i < 40; ++i) add(1h).async_wait(note_time(times));
@@ -350,9 +349,11 @@ BOOST_AUTO_TEST_CASE(an_exception_from_a_nested_dispatch_is_not_lost_to_the_next
     for (wheel_timer& timer : c.all) {
       if (cancelled) timer.cancel();
     }
-    if (bound) {
-      CHECK_THROWS_WITH(c.advance(1s), std::runtime_error, "first");
-      CHECK_THROWS_WITH(c.poll(), std::runtime_error, "second");
+    if (bound || on_strand) {
+      // The batch of aborted callbacks is queued ahead of the strand.
+      const bool swapped = cancelled && on_strand && !bound;
+      CHECK_THROWS_WITH(c.advance(1s), std::runtime_error, swapped ? "second" : "first");
+      CHECK_THROWS_WITH(c.poll(), std::runtime_error, swapped ? "first" : "second");
     } else {
       BOOST_CHECK_THROW(c.advance(1s), asio::multiple_exceptions);
     }

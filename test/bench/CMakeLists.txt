@@ -48,5 +48,5 @@ tickwheel_peer(libevent event2/event.h event_core)
 tickwheel_peer(libev ev.h ev)
 
 tickwheel_benchmark(bench_service
-  service/latency.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
+  service/busy.cpp service/latency.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
 tickwheel_benchmark(bench_echo echo/memory.cpp echo/tcp.cpp)

@@ -61,21 +61,92 @@ BOOST_FIXTURE_TEST_CASE(a_crowd_is_cascaded_and_delivered_in_short_turns, crowd)
   BOOST_TEST(results.size() == 20'000U);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_crowd_that_is_cancelled_at_once_is_delivered_in_short_turns, crowd) {
-  for (int i = 0; i < 20'000; ++i) timers.emplace_back(io, 5s).async_wait(note(results));
-  timers.clear();
-  BOOST_TEST(longest_turn([&] { return results.size(); }) <= 256U);
+BOOST_FIXTURE_TEST_CASE(what_handlers_post_does_not_count_as_load, crowd) {
+  // Each follow-up takes four times as long as the expiry that posted it.
+  for (int i = 0; i < 20'000; ++i) {
+    timers.emplace_back(io, 5ms).async_wait([this](error_code ec) {
+      results.push_back(ec);
+      asio::post(io, [this] { wheel.advance(4us); });
+    });
+  }
+  poll();
+  wheel.advance(5ms);
+  BOOST_TEST(longest_turn([&] { return results.size(); }) == 256U);
   BOOST_TEST(results.size() == 20'000U);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_second_burst_of_cancellation_only_doubles_a_turn, crowd) {
-  for (int burst = 0; burst < 2; ++burst) {
-    if (burst != 0) io.poll_one();
-    for (int i = 0; i < 20'000; ++i) timers.emplace_back(io, 5s).async_wait(note(results));
-    timers.clear();
+BOOST_AUTO_TEST_CASE(aborted_handlers_run_before_what_is_posted_after_the_cancel) {
+  const auto aborted_first = [](const asio::any_io_executor& ex, int kind, auto run) {
+    std::deque<wheel_timer> timers;
+    int done = 0;
+    int seen = -1;
+    const auto wait = [&done](wheel_timer& timer) -> awaitable<void> {
+      co_await timer.async_wait(asio::as_tuple(use_awaitable));
+      ++done;
+    };
+    const auto cancel = [&] {
+      for (wheel_timer& timer : timers) timer.cancel();
+      asio::post(ex, [&] { seen = done; });
+    };
+    asio::post(ex, [&] {
+      for (int i = 0; i < 1000; ++i) {
+        wheel_timer& timer = timers.emplace_back(ex, 1h);
+        if (kind == 0 || (kind == 2 && i % 2 == 0)) {
+          timer.async_wait([&done](error_code) { ++done; });
+        } else {
+          asio::co_spawn(ex, wait(timer), rethrow);
+        }
+      }
+      asio::post(ex, [&] { asio::post(ex, cancel); });
+    });
+    run();
+    return seen;
+  };
+  const auto executor_of = [](auto& context, int shape) -> asio::any_io_executor {
+    if (shape == 0) return context.get_executor();
+    if (shape == 1) return asio::make_strand(context);
+    return asio::make_strand(asio::any_io_executor(context.get_executor()));
+  };
+  for (int variant = 0; variant < 9; ++variant) {
+    asio::io_context io;
+    asio::thread_pool pool(1);
+    BOOST_TEST(aborted_first(executor_of(io, variant % 3), variant / 3, [&] { io.run(); }) == 1000);
+    BOOST_TEST(aborted_first(executor_of(pool, variant % 3), variant / 3, [&] { pool.join(); }) ==
+               1000);
   }
-  BOOST_TEST(longest_turn([&] { return results.size(); }) == 2 * 256U);
-  BOOST_TEST(results.size() == 40'000U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_wait_never_overtakes_the_aborted_one_before_it, crowd) {
+  wheel_timer& timer = timers.emplace_back(io, 1h);
+  wheel_timer& other = timers.emplace_back(io, 1ms);
+  numbers order;
+  const auto step = [&](int n) { return [&order, n](error_code) { order.push_back(n); }; };
+  other.async_wait(asio::detached);
+  timer.async_wait(asio::bind_executor(io, step(1)));
+  poll();
+  // A tick and a batch of aborted callbacks are queued already.
+  wheel.advance(1ms);
+  wheel_timer(io, 1h).async_wait(asio::detached);
+  timer.expires_after(1h);
+  timer.async_wait(step(2));
+  timer.expires_after(1ms);
+  timer.async_wait(step(3));
+  advance(1ms);
+  CHECK_EACH(order, (numbers{1, 2, 3}));
+}
+
+BOOST_AUTO_TEST_CASE(shutdown_destroys_aborted_waits_that_are_queued_on_idle_strands) {
+  const auto witness = std::make_shared<int>();
+  {
+    asio::io_context io;
+    // Too large for the pool, so that a sanitizer sees its memory.
+    const auto handler = [witness, large = std::array<int, 200>{1}](error_code) {
+      *witness = large[0];
+    };
+    for (int i = 0; i < 3; ++i) wheel_timer(asio::make_strand(io), 1h).async_wait(handler);
+  }
+  BOOST_TEST(witness.use_count() == 1);
+  BOOST_TEST(*witness == 0);
 }
 
 BOOST_FIXTURE_TEST_CASE(expiries_that_each_cancel_do_not_lengthen_turns_without_end, crowd) {
@@ -98,8 +169,8 @@ BOOST_AUTO_TEST_CASE(delivery_keeps_pace_with_cancellation) {
     return asio::bind_executor(c.ex, handler);
   };
   for (const bool on_strand : {false, true}) {
-    BOOST_TEST(worst_backlog(on_strand, plain) <= 6U);
-    BOOST_TEST(worst_backlog(on_strand, bound) <= 6U);
+    BOOST_TEST(worst_backlog(on_strand, plain) <= 1U);
+    BOOST_TEST(worst_backlog(on_strand, bound) <= 1U);
   }
 }
 

@@ -222,6 +222,15 @@ BOOST_AUTO_TEST_CASE(after_a_stall_a_long_backlog_is_seen_too) {
   BOOST_TEST(log.size() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(catching_up_holds_back_no_heartbeat) {
+  reaper->set_limits({.reader_idle = 1s, .writer_idle = 2s});
+  for (int i = 0; i < 2; ++i) add(std::to_string(i));
+  poll();
+  advance(5s);
+  CHECK_EACH(log, (strings{"5000 0 writer first", "5000 1 writer first",
+                           "5000 0 reader first closing", "5000 1 reader first closing"}));
+}
+
 BOOST_AUTO_TEST_CASE(after_a_real_stall_too) {
   asio::io_context real;
   idle_reaper real_reaper(real, {});

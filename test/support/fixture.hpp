@@ -29,7 +29,7 @@ using strings = std::vector<std::string>;
 
 /// Checks that `statement` throws `Exception` with `text` in its message.
 #define CHECK_THROWS_WITH(statement, Exception, text)                            \
-  BOOST_CHECK_EXCEPTION(statement, Exception, [](const Exception& thrown) {      \
+  BOOST_CHECK_EXCEPTION(statement, Exception, [&](const Exception& thrown) {     \
     return std::string_view(thrown.what()).find(text) != std::string_view::npos; \
   })
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 
 #include <array>
@@ -13,31 +14,44 @@ namespace tickwheel::detail {
 // The service's own handlers have their memory set aside, so that queueing one cannot fail: a
 // destructor that cancels a wait has no way to report it.
 
-struct handler_block {
-  alignas(std::max_align_t) std::array<std::byte, 64> bytes;
-};
-
-/// Always returns the same block.
-template <class T>
-struct fixed_allocator {
-  using value_type = T;
-
-  explicit fixed_allocator(handler_block& memory) noexcept : block(&memory) {}
-
-  template <class U>
-  fixed_allocator(const fixed_allocator<U>& other) noexcept : block(other.block) {}
-
-  [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
-    static_assert(sizeof(T) <= sizeof(handler_block) && alignof(T) <= alignof(handler_block));
-    void* const memory = block;
+/// Room for a queued Asio operation whose function and allocator take `Words` pointers.
+template <std::size_t Words>
+class operation_memory {
+ public:
+  template <class T>
+  [[nodiscard]] T* as() noexcept {
+    static_assert(sizeof(T) <= sizeof(words_) && alignof(T) <= alignof(void*));
+    void* const memory = words_.data();
     return static_cast<T*>(memory);
   }
 
+ private:
+  // What Asio puts in front of the function: three words, and one more to track handlers.
+#if defined(BOOST_ASIO_ENABLE_HANDLER_TRACKING) || defined(BOOST_ASIO_CUSTOM_HANDLER_TRACKING)
+  static constexpr std::size_t header = 3 + (sizeof(std::uint64_t) / sizeof(void*));
+#else
+  static constexpr std::size_t header = 3;
+#endif
+
+  std::array<void*, header + Words> words_;
+};
+
+/// Always returns the same memory.
+template <class T, class Memory>
+struct fixed_allocator {
+  using value_type = T;
+
+  explicit fixed_allocator(Memory& room) noexcept : memory(&room) {}
+
+  template <class U>
+  fixed_allocator(const fixed_allocator<U, Memory>& other) noexcept : memory(other.memory) {}
+
+  [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept { return memory->template as<T>(); }
   void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {}
 
   friend bool operator==(const fixed_allocator&, const fixed_allocator&) = default;
 
-  handler_block* block;
+  Memory* memory;
 };
 
 /// For the tick's chain: its wait, its place in the strand, and the strand's turns. Thread-safe.

@@ -15,6 +15,7 @@ static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
 #include <boost/asio/error.hpp>
 #include <boost/asio/execution.hpp>
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/is_executor.hpp>
 #include <boost/asio/system_executor.hpp>
 #include <boost/system/error_code.hpp>
@@ -53,6 +54,19 @@ template <class Handler>
 concept has_own_executor =
     std::same_as<asio::associated_executor_t<Handler, asio::any_io_executor>,
                  asio::associated_executor_t<Handler, asio::system_executor>>;
+
+/// Holds work on an executor of either of Asio's two kinds.
+template <executor Executor>
+auto hold_work(const Executor& ex) {
+  if constexpr (asio::execution::is_executor<Executor>::value) {
+    return asio::prefer(ex, asio::execution::outstanding_work.tracked);
+  } else {
+    return asio::executor_work_guard<Executor>(ex);
+  }
+}
+
+template <executor Executor>
+using work_on = decltype(hold_work(std::declval<const Executor&>()));
 
 /// Converts from an executor or from an execution context.
 class executor_or_context {

@@ -13,6 +13,15 @@
 namespace tickwheel::detail {
 
 using io_strand = asio::strand<asio::io_context::executor_type>;
+using pool_strand = asio::strand<asio::thread_pool::executor_type>;
+
+/// A strand converts to one on another type of executor, and stays the same strand. This is the
+/// step between an `any_io_executor` and the type that it is known to hold.
+template <class Context>
+struct known_executor : Context::executor_type {
+  explicit known_executor(const asio::any_io_executor& ex) noexcept
+      : Context::executor_type(*ex.target<typename Context::executor_type>()) {}
+};
 
 /// Queues functions on an execution context itself, past any strand or work tracking.
 ///
@@ -105,9 +114,37 @@ class bare_context : pinned {
     return found != nullptr && is_plain(found->get_inner_executor()) ? found : nullptr;
   }
 
-  /// Precondition: `ex` belongs to this context.
+  /// If `ex` is or wraps a strand directly on this context, calls `use` with that strand, as one on
+  /// the context's own type of executor. Returns whether it did.
+  template <class Executor, class Use>
+  bool with_strand(const Executor& ex, Use use) const {
+    if constexpr (std::same_as<Executor, asio::any_io_executor>) {
+      const auto attempt = [&](const auto* strand) {
+        return strand != nullptr && this->with_strand(*strand, use);
+      };
+      return attempt(ex.template target<io_strand>()) ||
+             attempt(ex.template target<asio::strand<Executor>>()) ||
+             attempt(ex.template target<pool_strand>());
+    } else if constexpr (std::same_as<Executor, asio::strand<asio::any_io_executor>>) {
+      if (!is_plain(ex.get_inner_executor())) return false;
+      if (io() != nullptr) {
+        use(io_strand(asio::strand<known_executor<asio::io_context>>(ex)));
+      } else {
+        use(pool_strand(asio::strand<known_executor<asio::thread_pool>>(ex)));
+      }
+      return true;
+    } else if constexpr (std::same_as<Executor, io_strand> || std::same_as<Executor, pool_strand>) {
+      if (!is_plain(ex.get_inner_executor())) return false;
+      use(ex);
+      return true;
+    } else {
+      return false;
+    }
+  }
+
   template <io_executor Executor>
   void learn(const Executor& ex) {
+    BOOST_ASSERT(&context_of(ex) == &context_);
     if (known()) return;
     using context_type = std::remove_reference_t<decltype(context_of(ex))>;
     if constexpr (std::derived_from<context_type, asio::io_context>) {
@@ -175,7 +212,7 @@ class bare_context : pinned {
     if (const auto* strand = ex.target<asio::strand<asio::any_io_executor>>()) {
       unwrap(strand->get_inner_executor());
     } else if (!learn_from_target<asio::io_context::executor_type, io_strand, pool_executor,
-                                  asio::strand<pool_executor>>(ex)) {
+                                  pool_strand>(ex)) {
       // There is no seeing through this one. It serves until a timer brings a better one.
       const std::lock_guard held(mutex_);
       if (!opaque_ && !closed_) opaque_ = ex;

@@ -68,13 +68,13 @@ class binding_cache : pinned {
     return same && latest_->try_add_reference() ? latest_ : nullptr;
   }
 
-  /// Precondition: `newest` is null, or its executor is an `io_strand`.
   void remember(counted_binding* newest) noexcept {
     const std::lock_guard held(mutex_);
     if (latest_ != nullptr) latest_->cached_in_.store(nullptr, std::memory_order_release);
     latest_ = newest;
     if (newest == nullptr) return;
     strand_ = newest->executor->target<io_strand>();
+    BOOST_ASSERT(strand_ != nullptr);
     newest->cached_in_.store(this, std::memory_order_relaxed);
   }
 

@@ -12,10 +12,8 @@
 #include <boost/asio/bind_executor.hpp>  // Programs may count on getting it from here.
 #include <boost/asio/strand.hpp>
 
-#include <array>
 #include <chrono>
 #include <new>
-#include <optional>
 
 namespace tickwheel::detail {
 
@@ -31,8 +29,10 @@ class driver final : event_loop {
   [[nodiscard]] engine& core() const noexcept { return *engine_; }
   [[nodiscard]] bare_context& context() noexcept { return context_; }
 
-  /// Precondition: `context().known()`.
-  [[nodiscard]] const binding& plain_binding() const noexcept { return plain_; }
+  [[nodiscard]] const binding& plain_binding() const noexcept {
+    BOOST_ASSERT(context_.known());
+    return plain_;
+  }
 
   /// Returns a new reference.
   [[nodiscard]] counted_binding* bind(const asio::any_io_executor& ex) {
@@ -53,23 +53,40 @@ class driver final : event_loop {
   using executor_type = bare_context::executor_type;
   using clock = std::chrono::steady_clock;
 
-  void post_drain(std::size_t ticket) noexcept override {
-    context_.post([this, ticket] { drain(ticket); }, fixed_allocator<void>(drains_[ticket]));
-  }
+  using reserved_memory = operation_memory<3>;
+  static constexpr std::size_t extra_lines = block_pool::lines_for<reserved_memory>;
 
-  void post_extra_drains(std::size_t count) noexcept override {
-    try {
-      for (; count != 0; --count) {
-        context_.post([core = engine_.get()] { core->extra_drain(); }, std::allocator<void>());
-      }
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): ordinary drains carry on.
-    }
+  template <std::invocable Function>
+  void post_in(reserved_memory& memory, Function function) noexcept {
+    context_.post(function, fixed_allocator<void, reserved_memory>(memory));
   }
 
   void post_tick() noexcept override {
-    asio::require(strand_, asio::execution::blocking.never).execute([core = engine_.get()] {
-      core->tick(false);
-    });
+    post_in(tick_memory_, [this] { woken(false); });
+  }
+
+  void post_drain() noexcept override {
+    post_in(drain_memory_, [this] { drain(); });
+  }
+
+  void post_extra_drain() override {
+    void* const block = extra_drains_.take(extra_lines);
+    const auto give_back_and_drain = [this, block] {
+      {
+        const held_lock held = engine_->lock();
+        extra_drains_.give_back(block, extra_lines);
+      }
+      drain();
+    };
+    post_in(*new (block) reserved_memory, give_back_and_drain);
+  }
+
+  void post_probe() noexcept override {
+    post_in(probe_memory_, [this] { engine_->deliveries().probe(); });
+  }
+
+  void post_abort_drain() noexcept override {
+    post_in(abort_memory_, [this] { run_batch([this] { engine_->drain_aborted(); }); });
   }
 
   void sleep_until(time_point when) override {
@@ -78,20 +95,24 @@ class driver final : event_loop {
         asio::bind_allocator(context_.allocator(), [this](error_code ec) { woken(!ec); }));
   }
 
-  // Ticks, and then drains in the same handler: each one more would cost a poll of the reactor.
   void woken(bool time_came) {
-    const std::optional<std::size_t> ticket = engine_->promise_drain();
+    const bool drain_follows = engine_->deliveries().wake(time_came);
     scope_exit if_tick_throws([&] {
-      if (ticket) post_drain(*ticket);
+      if (drain_follows) post_drain();
     });
-    strand_.execute([core = engine_.get(), time_came] { core->tick(time_came); });
+    strand_.execute([this] { engine_->deliveries().tick(); });
     if_tick_throws.dismiss();
-    if (ticket) drain(*ticket);
+    if (drain_follows) drain();
   }
 
-  void drain(std::size_t ticket) {
+  void drain() {
+    run_batch([this] { engine_->deliveries().drain(); });
+  }
+
+  template <std::invocable Batch>
+  void run_batch(Batch batch) {
     try {
-      engine_->drain(ticket);
+      batch();
     } catch (...) {
       // Asio may be holding an exception from an earlier handler of the batch, and would drop it
       // if this one left `run()` by itself. From a nested dispatch, it keeps both in mind.
@@ -121,7 +142,11 @@ class driver final : event_loop {
       executor_type(context_)};
   asio::any_io_executor work_;
   binding_cache strands_;
-  std::array<handler_block, most_drains> drains_{};
+  reserved_memory tick_memory_{};
+  reserved_memory drain_memory_{};
+  reserved_memory probe_memory_{};
+  reserved_memory abort_memory_{};
+  block_pool extra_drains_;  // Under the engine's lock.
 };
 
 }  // namespace tickwheel::detail

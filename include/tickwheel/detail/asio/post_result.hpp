@@ -1,7 +1,6 @@
 #pragma once
 
 #include <tickwheel/detail/asio/asio.hpp>
-#include <tickwheel/detail/asio/routes.hpp>
 
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/dispatch.hpp>

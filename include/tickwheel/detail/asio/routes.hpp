@@ -1,173 +1,200 @@
 #pragma once
 
-// The ways from the engine to a handler's executor, cheapest first.
+// The ways from the engine to a handler's executor, cheapest first. Each is the base of a wait.
+//
+// A wait that is queued by itself brings the memory for that, so that cancelling allocates nothing.
 
+#include <tickwheel/detail/asio/arena.hpp>
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/bare_context.hpp>
+#include <tickwheel/detail/asio/dispatched_wait.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 
-#include <boost/asio/dispatch.hpp>
-#include <boost/asio/executor_work_guard.hpp>
-
-#include <exception>
 #include <optional>
+#include <utility>
+#include <variant>
 
 namespace tickwheel::detail {
 
-/// Carries a wait through an executor, and tells the engine if it is destroyed on the way.
-template <class Allocator>
-class courier {
+/// Calls one of a route's members, or `dropped()` if Asio destroys it first.
+template <class Route, void (Route::*Run)()>
+class route_call {
  public:
-  using allocator_type = Allocator;
+  explicit route_call(Route& target) noexcept : target_(&target) {}
+  route_call(route_call&& other) noexcept : target_(std::exchange(other.target_, nullptr)) {}
+  route_call(const route_call&) = delete;
+  route_call& operator=(const route_call&) = delete;
+  route_call& operator=(route_call&&) = delete;
 
-  template <class Executor>
-  static passage send(const Executor& ex, engine& source, wait_op& op, const Allocator& allocator) {
-    sending scope(op);
-    if constexpr (std::same_as<Executor, io_strand> &&
-                  std::same_as<Allocator, std::allocator<void>>) {
-      // What `dispatch` comes to, without its copies of the strand.
-      ex.execute(courier(source, op, allocator));
-    } else {
-      asio::dispatch(ex, courier(source, op, allocator));
-    }
-    return scope.progress;
+  ~route_call() {
+    if (target_ != nullptr) target_->dropped();
   }
 
-  courier(courier&& other) noexcept
-      : source_(other.source_),
-        op_(std::exchange(other.op_, nullptr)),
-        allocator_(other.allocator_) {}
-
-  courier(const courier&) = delete;
-  courier& operator=(const courier&) = delete;
-  courier& operator=(courier&&) = delete;
-
-  // Either queueing failed, and the wait deserves another try, or the executor is shutting down.
-  ~courier() {
-    if (op_ != nullptr)
-      source_->lost(*op_, sending::of(*op_) != nullptr && std::uncaught_exceptions() != 0);
-  }
-
-  [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_; }
-
-  void operator()() {
-    sending* const sender = sending::of(*op_);
-    if (sender != nullptr) sender->progress = passage::threw;
-    source_->arrive(*std::exchange(op_, nullptr));
-    if (sender != nullptr) sender->progress = passage::returned;
-  }
+  void operator()() { (std::exchange(target_, nullptr)->*Run)(); }
 
  private:
-  class sending : pinned {
-   public:
-    explicit sending(wait_op& op) noexcept : op_(&op), outer_(std::exchange(current(), this)) {}
-    ~sending() { current() = outer_; }
+  Route* target_;
+};
 
-    /// Null unless this thread is in the middle of sending `op`.
-    static sending* of(const wait_op& op) noexcept {
-      return current() != nullptr && current()->op_ == &op ? current() : nullptr;
-    }
+/// Room for a `route_call` and a pointer to its allocator.
+using call_memory = operation_memory<2>;
 
-    passage progress = passage::queued;
+/// A plain callback on an `io_context`.
+class batch_route : public wait_op {
+ public:
+  static constexpr bool copies_no_user_type = true;
 
-   private:
-    static sending*& current() noexcept {
-      static thread_local sending* innermost = nullptr;
-      return innermost;
-    }
-
-    const wait_op* op_;
-    sending* outer_;
-  };
-
-  courier(engine& source, wait_op& op, const Allocator& allocator) noexcept
-      : source_(&source), op_(&op), allocator_(allocator) {}
-
-  engine* source_;
-  wait_op* op_;
-  Allocator allocator_;
+ protected:
+  batch_route() = default;
+  ~batch_route() = default;
 };
 
 /// Any thread of the context will do.
-template <class Base>
-class direct_route : public Base {
+class context_route : public unbatched_wait {
  public:
   static constexpr bool copies_no_user_type = true;
 
- protected:
-  template <class... Args>
-  explicit direct_route(Args&... args) noexcept : Base(args...) {
-    this->direct = true;
+  void post() noexcept final {
+    context_.post(route_call<context_route, &context_route::posted>(*this),
+                  fixed_allocator<void, call_memory>(memory_));
   }
-  ~direct_route() = default;
 
-  template <class Allocator>
-  passage send(engine& /*source*/, const Allocator& /*allocator*/) noexcept {
-    return passage::queued;
-  }
-};
-
-/// A strand of the context. The service's own work covers it.
-class strand_route : public cancellable_op {
- public:
-  static constexpr bool copies_no_user_type = true;
+  void dispatch() override { core.arrive(*this); }
+  void dropped() noexcept { core.lost(*this, false); }
 
  protected:
-  strand_route(engine& source, io_strand strand) noexcept
-      : cancellable_op(source), strand_(std::move(strand)) {}
-  ~strand_route() = default;
-
-  // A copy: the wait may complete, and be destroyed, before `dispatch` returns.
-  template <class Allocator>
-  passage send(engine& source, const Allocator& allocator) {
-    return courier<Allocator>::send(io_strand(strand_), source, *this, allocator);
-  }
+  context_route(engine& source, bare_context& context, route by = route::context) noexcept
+      : unbatched_wait(source, by), context_(context) {}
+  ~context_route() = default;
 
  private:
-  io_strand strand_;
+  void posted() {
+    if (way == route::context) return core.finish(*this);
+    dispatch();
+  }
+
+  bare_context& context_;
+  call_memory memory_;
 };
 
-/// Holds work on an executor of either of Asio's two kinds.
-template <executor Executor>
-auto hold_work(const Executor& ex) {
-  if constexpr (asio::execution::is_executor<Executor>::value) {
-    return asio::prefer(ex, asio::execution::outstanding_work.tracked);
-  } else {
-    return asio::executor_work_guard<Executor>(ex);
+/// A strand directly on the context. The service's own work covers it.
+class strand_route : public unbatched_wait {
+ public:
+  static constexpr bool copies_no_user_type = true;
+
+  // Both use a copy of the strand: the wait may complete, and be destroyed, before they return.
+
+  void post() noexcept final {
+    const auto never_inline = [this](const auto& strand) {
+      asio::require(strand, asio::execution::blocking.never)
+          .execute(route_call<strand_route, &strand_route::posted>(*this));
+    };
+    if (const auto* const strand = std::get_if<0>(&strand_)) return never_inline(*strand);
+    never_inline(*std::get_if<1>(&strand_));
   }
-}
 
-template <executor Executor>
-using work_on = decltype(hold_work(std::declval<const Executor&>()));
+  void dispatch() final {
+    std::visit(
+        [this](auto strand) {  // NOLINT(performance-unnecessary-value-param)
+          strand.execute(route_call<strand_route, &strand_route::dispatched>(*this));
+        },
+        strand_);
+  }
 
-/// Any other executor, with work held on it and on the timer's.
-template <executor Executor, executor IoExecutor>
-class executor_route : public cancellable_op {
+  // At shutdown the strands' queues are emptied before the context's, which may hold the strand's
+  // own operation. The wait has to last until both are gone.
+  void dropped() noexcept {
+    dropped_ = true;
+    if (!holds_strand_operation_) core.lost(*this, false);
+  }
+
+ protected:
+  template <class Inner>
+  strand_route(engine& source, const asio::strand<Inner>& strand) noexcept
+      : unbatched_wait(source, route::executor),
+        strand_(asio::require(strand, asio::execution::allocator(allocator<void>(*this)))) {}
+  ~strand_route() = default;
+
+ private:
+  /// Asio asks for the call and, if the strand was idle, for the operation that runs the strand.
+  /// That one is freed before the call is made.
+  template <class T>
+  struct allocator {
+    using value_type = T;
+
+    explicit allocator(strand_route& owner) noexcept : wait(&owner) {}
+
+    template <class U>
+    allocator(const allocator<U>& other) noexcept : wait(other.wait) {}
+
+    [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
+      if constexpr (sizeof(T) <= sizeof(call_memory)) {
+        return wait->call_.template as<T>();
+      } else {
+        wait->holds_strand_operation_ = true;
+        return wait->strand_operation_.template as<T>();
+      }
+    }
+
+    void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {
+      if constexpr (sizeof(T) > sizeof(call_memory)) {
+        wait->holds_strand_operation_ = false;
+        if (wait->dropped_) wait->dropped();
+      }
+    }
+
+    friend bool operator==(const allocator&, const allocator&) = default;
+
+    strand_route* wait;
+  };
+
+  template <class Context>
+  using strand_on =
+      asio::strand<typename Context::template basic_executor_type<allocator<void>, 0>>;
+
+  void posted() { core.finish(*this); }
+  void dispatched() { core.arrive(*this); }
+
+  bool holds_strand_operation_ = false;
+  bool dropped_ = false;
+  std::variant<strand_on<asio::io_context>, strand_on<asio::thread_pool>> strand_;
+  call_memory call_;
+  operation_memory<6> strand_operation_;
+};
+
+/// Any other executor, with work held on it and on the timer's. As with `steady_timer`, a cancelled
+/// wait goes there by way of the context.
+template <executor Executor, executor IoExecutor, class Allocator>
+class executor_route : public context_route {
  public:
   static constexpr bool copies_no_user_type = false;
 
  protected:
-  executor_route(engine& source, const Executor& ex, const IoExecutor& io)
-      : cancellable_op(source), work_(hold_work(ex)), io_work_(hold_work(io)) {
-    needs_own_turn = true;
-  }
+  executor_route(engine& source, bare_context& context, const Executor& ex, const IoExecutor& io,
+                 const Allocator& allocator)
+      : context_route(source, context, route::executor),
+        work_(hold_work(ex)),
+        io_work_(hold_work(io)),
+        allocator_(allocator) {}
   ~executor_route() = default;
 
-  template <class Allocator>
-  passage send(engine& source, const Allocator& allocator) {
+ private:
+  // Uses copies: the wait may complete, and be destroyed, before this returns.
+  void dispatch() final {
+    const Allocator allocator = allocator_;
     // The timer's context may be gone by the time that another one runs the handler.
     const auto io_work = std::move(io_work_);
     io_work_.reset();
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      return courier<Allocator>::send(work_on<Executor>(work_), source, *this, allocator);
+      dispatched_wait<Allocator>::send(work_on<Executor>(work_), *this, allocator);
     } else {
-      return courier<Allocator>::send(work_.get_executor(), source, *this, allocator);
+      dispatched_wait<Allocator>::send(work_.get_executor(), *this, allocator);
     }
   }
 
- private:
   work_on<Executor> work_;
   std::optional<work_on<IoExecutor>> io_work_;
+  [[no_unique_address]] Allocator allocator_;
 };
 
 }  // namespace tickwheel::detail

@@ -45,8 +45,7 @@ class timer_base : pinned {
   [[nodiscard]] time_point now() const noexcept {
     // Reading the clock waits for earlier loads, but not for prefetches: so a cold timer arrives
     // during the read, provided that nothing of it is looked at before.
-    platform::prefetch(&entry);
-    platform::prefetch(&executor_);
+    platform::prefetch(&entry, sizeof(Entry));
     const time_point real = std::chrono::steady_clock::now();
     return core().clock().now(real);
   }
@@ -76,34 +75,36 @@ class timer_base : pinned {
     return 0;
   }
 
-  void reschedule(time_point expiry) noexcept { core().reschedule(core().lock(), entry, expiry); }
+  void reschedule(time_point expiry, time_point not_before_now = never) noexcept {
+    core().reschedule(core().lock(), entry, expiry, not_before_now);
+  }
 
   /// Cancels, and makes the engine let go of the entry.
   void retire() noexcept {
     if (engaged()) core().retire(entry);
   }
 
-  /// Takes the expiry and the waits of `other`. Precondition: retired, and on the same service.
+  /// Takes the expiry and the waits of `other`. Both are on the same service.
   template <class OtherExecutor>
   void take_waits(timer_base<Entry, OtherExecutor>& other) noexcept {
+    if (other.entry.unbatched()) entry.set_unbatched();
     if (other.engaged()) {
       core().transfer(other.entry, entry);
     } else {
       entry.expiry = other.entry.expiry;
+      entry.skips_round = other.entry.skips_round;
     }
     other.entry.expiry = {};
   }
 
-  /// Precondition: retired.
   void rebind(const executor_ref<Executor>& ex) noexcept {
+    BOOST_ASSERT(!engaged());
     // Some executors cannot be assigned.
     std::destroy_at(&executor_);
     std::construct_at(&executor_, ex);
   }
 
-  [[nodiscard]] bool engaged() const noexcept {
-    return entry.engaged.load(std::memory_order_acquire);
-  }
+  [[nodiscard]] bool engaged() const noexcept { return entry.state() != entry_state::idle; }
 
   Entry entry;
 

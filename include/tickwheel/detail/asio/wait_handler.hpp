@@ -15,6 +15,7 @@ struct on_entry {
   timer_entry& entry;
 
   struct storage {};
+  [[nodiscard]] bool unbatched() const noexcept { return entry.unbatched(); }
   [[nodiscard]] timer_entry& prepare(storage& /*none*/) const noexcept { return entry; }
 };
 
@@ -23,6 +24,7 @@ struct until {
   time_point expiry;
 
   using storage = timer_entry;
+  [[nodiscard]] static bool unbatched() noexcept { return false; }
   [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
     entry.expiry = expiry;
     return entry;
@@ -39,7 +41,7 @@ class wait_handler final : public Route {
     if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && Route::copies_no_user_type) {
       if (!has_slot(handler)) {
         // Copying runs none of the user's code, so one turn of the lock does it all.
-        const held_lock held = core.lock();
+        held_lock held = core.lock();
         auto* const op =
             new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler), route...);
         core.start(held, where.prepare(op->storage_), *op);
@@ -47,12 +49,8 @@ class wait_handler final : public Route {
       }
     }
     wait_handler& op = make(core, std::forward<From>(handler), route...);
-    const held_lock held = core.lock();
+    held_lock held = core.lock();
     core.start(held, where.prepare(op.storage_), op);
-  }
-
-  passage hand_off(engine& source) override {
-    return this->send(source, asio::get_associated_allocator(handler_));
   }
 
   void complete(outcome how) override {
@@ -77,7 +75,7 @@ class wait_handler final : public Route {
   }
 
   static bool has_slot(const Handler& handler) noexcept {
-    return std::derived_from<Route, cancellable_op> &&
+    return std::derived_from<Route, unbatched_wait> &&
            asio::get_associated_cancellation_slot(handler).is_connected();
   }
 
@@ -91,7 +89,6 @@ class wait_handler final : public Route {
   explicit wait_handler(From&& handler, RouteArgs&... route)
       : Route(route...), handler_(std::forward<From>(handler)) {
     this->pooled_lines = pooled() ? lines() : 0;
-    if constexpr (has_own_executor<Handler>) this->needs_own_turn = true;
   }
 
   ~wait_handler() = default;
@@ -116,8 +113,8 @@ class wait_handler final : public Route {
       }
     });
     op = new (block) wait_handler(std::forward<From>(handler), route...);
-    if constexpr (std::derived_from<Route, cancellable_op>) {
-      if (slot.is_connected()) slot.template emplace<cancellable_op::link_type>(*op, core.mutex());
+    if constexpr (std::derived_from<Route, unbatched_wait>) {
+      if (slot.is_connected()) slot.template emplace<unbatched_wait::link_type>(*op, core.mutex());
     }
     undo.dismiss();
     return *op;
@@ -142,9 +139,11 @@ void start_on(engine& core, const Where& where, Handler&& handler, RouteArgs&...
 template <class IoExecutor, class Where, class Handler>
 void start_wait(const executor_ref<IoExecutor>& io, const Where& where, Handler&& handler) {
   engine& core = io.core();
+  bare_context& context = io.home().context();
   if constexpr (!has_own_executor<std::decay_t<Handler>>) {
-    if (io.is_plain() && !asio::get_associated_cancellation_slot(handler).is_connected()) {
-      start_on<direct_route<wait_op>>(core, where, std::forward<Handler>(handler));
+    if (io.is_plain() && context.io() != nullptr && !where.unbatched() &&
+        !asio::get_associated_cancellation_slot(handler).is_connected()) {
+      start_on<batch_route>(core, where, std::forward<Handler>(handler));
       return;
     }
   }
@@ -156,19 +155,22 @@ void start_wait(const executor_ref<IoExecutor>& io, const Where& where, Handler&
       return io.get();
     }
   }();
-  const bare_context& context = io.home().context();
-  if (io.is_plain() || context.as_strand(io.get()) != nullptr) {
+  // The service's own work stands in for work on the context's executor and on its strands.
+  if (!has_own_executor<std::decay_t<Handler>> || io.is_plain() ||
+      context.with_strand(io.get(), [](const auto& /*strand*/) {})) {
+    const auto on_strand = [&](const auto& strand) {
+      start_on<strand_route>(core, where, std::forward<Handler>(handler), core, strand);
+    };
+    if (context.with_strand(ex, on_strand)) return;
     if (context.is_plain(ex)) {
-      start_on<direct_route<cancellable_op>>(core, where, std::forward<Handler>(handler), core);
-      return;
-    }
-    if (const io_strand* strand = context.as_strand(ex)) {
-      start_on<strand_route>(core, where, std::forward<Handler>(handler), core, *strand);
+      start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
       return;
     }
   }
-  start_on<executor_route<std::decay_t<decltype(ex)>, IoExecutor>>(
-      core, where, std::forward<Handler>(handler), core, ex, io.get());
+  const auto allocator = asio::get_associated_allocator(handler);
+  start_on<
+      executor_route<std::decay_t<decltype(ex)>, IoExecutor, std::decay_t<decltype(allocator)>>>(
+      core, where, std::forward<Handler>(handler), core, context, ex, io.get(), allocator);
 }
 
 }  // namespace tickwheel::detail

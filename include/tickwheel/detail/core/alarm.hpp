@@ -8,7 +8,8 @@
 
 namespace tickwheel::detail {
 
-/// A timer and its one wait in a single reference-counted object; every tool's unit of timing.
+/// A timer and its one wait in a single reference-counted object, for the tools that have no
+/// completion handler to wait with: limits, watches and tasks.
 ///
 /// From `engine::enroll` to `engine::withdraw` it is a pending wait and the engine owns a
 /// reference. Withdrawing delivers nothing, which is what makes an unneeded timeout cheap.
@@ -23,8 +24,7 @@ class alarm : public elastic_entry {
   /// The context is shutting down, and has withdrawn the alarm. May release the lock.
   virtual void abandon(held_lock& /*held*/) noexcept {}
 
-  /// Precondition: the lock is held.
-  [[nodiscard]] bool enrolled() const noexcept { return engaged.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool enrolled() const noexcept { return state() != entry_state::idle; }
 
   [[nodiscard]] bool unshared() const noexcept {
     return references_.load(std::memory_order_acquire) == 1;
@@ -42,7 +42,7 @@ class alarm : public elastic_entry {
 
  protected:
   /// The creator owns the first reference.
-  alarm() noexcept : elastic_entry(kinds::alarm) {}
+  alarm() noexcept : elastic_entry(entry_kind::alarm) {}
   ~alarm() = default;
 
   /// The last reference is gone. Never called with the lock held.

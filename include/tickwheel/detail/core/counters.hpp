@@ -3,6 +3,8 @@
 #include <tickwheel/detail/core/lateness_buckets.hpp>
 #include <tickwheel/wheel_stats.hpp>
 
+#include <boost/assert.hpp>
+
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -34,8 +36,8 @@ struct counters {
 
   void count_punctual() noexcept { lateness[0].add(); }
 
-  /// Precondition: `late` is positive.
   void count_late(std::chrono::nanoseconds late) noexcept {
+    BOOST_ASSERT(late.count() > 0);
     const auto nanoseconds = static_cast<std::uint64_t>(late.count());
     const std::uint64_t microseconds = ((nanoseconds - 1) / 1000) + 1;
     lateness[lateness_buckets::index(microseconds)].add();

@@ -1,37 +1,33 @@
 #pragma once
 
-// The service's state machine. It knows nothing of Asio.
+// The service without Asio: its parts, under one lock, and the life of a wait among them.
 //
 // Locking rules:
-// - One lock guards the engine, every engaged entry, and every wait that has been started.
+// - The lock guards every part, every entry that is not idle, and every wait that has started.
 // - Users' code never runs under it: no handler, move, destructor, allocator or log sink.
 // - Asio's own locks may be taken under it, never the other way round.
-// - A function that takes a `held_lock` needs it held; the others take the lock themselves.
+// - A public function that takes a `held_lock` needs it held. If that is not const, the function
+//   may release the lock for a while. Of the other public functions, those that use guarded state
+//   take the lock themselves. Private functions need it held.
 
+#include <tickwheel/detail/core/abort_queue.hpp>
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/alarm.hpp>
 #include <tickwheel/detail/core/counters.hpp>
+#include <tickwheel/detail/core/delivery.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
-#include <tickwheel/detail/core/pace.hpp>
-#include <tickwheel/detail/core/timer_entry.hpp>
-#include <tickwheel/detail/core/wait_op.hpp>
+#include <tickwheel/detail/core/rounds.hpp>
+#include <tickwheel/detail/core/schedule.hpp>
+#include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/warnings.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
-#include <tickwheel/detail/support/batch.hpp>
 #include <tickwheel/detail/support/block_pool.hpp>
-#include <tickwheel/detail/support/list.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
-#include <tickwheel/detail/wheel/wheel.hpp>
 #include <tickwheel/wheel_options.hpp>
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <limits>
 #include <memory>
-#include <optional>
-#include <string>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -40,7 +36,7 @@ class engine : pinned {
  public:
   static constexpr std::size_t all_waits = std::numeric_limits<std::size_t>::max();
 
-  /// The engine outlives its service while a tool, or a wait queued on another context, needs it.
+  /// The engine outlives its service while a tool, or a wait that is queued by itself, needs it.
   struct releaser {
     void operator()(engine* self) const noexcept;
   };
@@ -50,6 +46,9 @@ class engine : pinned {
   static reference create(const wheel_options& options, event_loop& loop);
   reference share(const held_lock& held) noexcept;
 
+  /// Destroys every handler. May be called again.
+  void shut_down() noexcept;
+
   [[nodiscard]] spin_lock& mutex() noexcept { return mutex_; }
   [[nodiscard]] held_lock lock() noexcept {
     mutex_.lock();
@@ -57,29 +56,70 @@ class engine : pinned {
   }
   [[nodiscard]] const wheel_clock& clock() const noexcept { return clock_; }
   [[nodiscard]] const wheel_options& options() const noexcept { return options_; }
+  [[nodiscard]] delivery& deliveries() noexcept { return delivery_; }
   [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return pool_; }
   [[nodiscard]] bool closed(const held_lock& /*held*/) const noexcept { return closed_; }
   [[nodiscard]] wheel_stats stats() noexcept;
 
-  /// How long after its time the latest tick ran.
-  [[nodiscard]] duration lag(const held_lock& /*held*/) const noexcept { return lag_; }
+  /// Reads the clock, for `count_fired` too.
+  time_point now(const held_lock& /*held*/) noexcept { return schedule_.read_clock(); }
+
+  /// Virtual time. Each throws `std::logic_error` on the real clock.
+  void require_virtual_time() const;
+  void advance(duration step);
+  bool advance_to_next_event();  ///< Returns false if no finite deadline is left.
 
   // Timers. A count is that of the waits cancelled.
 
-  /// Takes ownership of `op`. May release the lock for a while.
-  void start(const held_lock& held, timer_entry& entry, wait_op& op) noexcept;
-  std::size_t cancel(timer_entry& entry, std::size_t most) noexcept;
-  std::size_t reset(timer_entry& entry, time_point expiry) noexcept;
-  void reschedule(const held_lock& held, timer_entry& entry, time_point expiry) noexcept;
-  void abort(wait_op& op) noexcept;  ///< Precondition: the lock is held.
+  /// Takes ownership of `op`. May leave the lock released.
+  void start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
+    if (closed_ || !admission_.admit()) [[unlikely]] {
+      return refuse(held, op);
+    }
+    entry.add_wait(op);
+    if (op.way != route::batch) entry.set_unbatched();
+    if (entry.state() == entry_state::due) {
+      op.state = wait_state::latecomer;
+    } else {
+      schedule_.file(entry);
+    }
+  }
 
-  /// Preconditions: `now` is not before the present, and the entry's kind is `fixed`.
-  void reschedule(timer_entry& entry, time_point expiry, time_point now) noexcept;
+  std::size_t cancel(timer_entry& entry, std::size_t most) noexcept {
+    outbox aborted;
+    const held_lock held = lock();
+    return abort_waits(entry, most, aborted);
+  }
 
-  /// Cancels, and leaves `entry` disengaged.
+  std::size_t reset(timer_entry& entry, time_point expiry) noexcept {
+    outbox aborted;
+    const held_lock held = lock();
+    entry.expiry = expiry;
+    return abort_waits(entry, all_waits, aborted);
+  }
+
+  /// Cancels one wait. Leaves the lock released.
+  void abort(held_lock& held, wait_op& op) noexcept;
+
+  /// Cancels, and leaves `entry` idle.
   void retire(timer_entry& entry) noexcept;
 
-  /// Gives the waits of `from` to `to`. Precondition: `to` is not engaged.
+  /// Moves the deadline. `not_before_now` may spare a reading of the clock.
+  void reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry,
+                  time_point not_before_now = never) noexcept {
+    entry.expiry = expiry;
+    if (entry.waits == nullptr) return;
+    if (entry.state() == entry_state::unlisted) {
+      // Its waits look at the deadline when they arrive.
+      entry.overdue = expiry <= schedule_.read_clock();
+    } else if (expiry > not_before_now) {
+      schedule_.file(entry, false);
+    } else {
+      schedule_.file(entry);
+    }
+  }
+
+  /// Gives the deadline and the waits of `from` to `to`, which is idle.
   void transfer(timer_entry& from, timer_entry& to) noexcept;
 
   // Alarms. The caller owns a reference to each.
@@ -87,146 +127,116 @@ class engine : pinned {
   /// Returns false at the pending cap, and after shutdown. Call `set` before releasing the lock.
   [[nodiscard]] bool enroll(const held_lock& held, alarm& entry, bool capped = true) noexcept;
 
-  /// Precondition: enrolled, and `now` is a recent reading of the clock.
+  /// `now` is a recent reading of the clock.
   void set(const held_lock& held, alarm& entry, time_point when, time_point now) noexcept;
 
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
 
-  /// Reads the clock, for `count_fired` too.
-  time_point now(const held_lock& /*held*/) noexcept { return read_clock(); }
-
   /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
   void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
 
-  // The event loop's side.
+  // Waits on the way to their handlers.
 
-  void tick(bool time_came);
-  void drain(std::size_t ticket);
-  void extra_drain();
+  /// Calls the plain callbacks that were cancelled, and tidies up after cancellations.
+  void drain_aborted();
 
-  /// Returns a ticket, unless a drain is queued. The caller must see that `drain` gets it soon.
-  [[nodiscard]] std::optional<std::size_t> promise_drain() noexcept;
+  /// A wait that was posted has reached its executor.
+  void finish(unbatched_wait& op);
 
-  /// A wait that was handed off has reached its executor: deliver it, unless its deadline moved.
-  void arrive(wait_op& op);
+  /// A wait that was dispatched has reached its executor: deliver it, unless its deadline moved.
+  void arrive(unbatched_wait& op);
 
-  /// A wait that was handed off never will. With `retry`, it is handed off again.
-  void lost(wait_op& op, bool retry) noexcept;
-
-  /// Destroys every handler. May be called again.
-  void shut_down() noexcept;
-
-  // Virtual time. Each throws `std::logic_error` on the real clock.
-
-  void require_virtual_time() const;
-  void advance(duration step);
-
-  /// Returns false if no finite deadline is left.
-  bool advance_to_next_event();
+  /// A wait that was posted or dispatched never will. With `retry`, it is sent again.
+  void lost(unbatched_wait& op, bool retry) noexcept;
 
  private:
-  class turn;
-  class completion;
-
-  enum class ticker : std::uint8_t { off, awake, asleep };
+  friend class delivery;
 
   engine(const wheel_options& options, event_loop& loop);
   ~engine() = default;
   void release(held_lock& held) noexcept;
-
-  /// Whether a drain is about to put the entry in its right slot.
-  [[nodiscard]] bool flush_coming(const timer_entry& entry) const noexcept {
-    return entry.staged && !staged_waits_.empty();
-  }
-
-  // engine_inline.hpp
-  std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept;
-  void stage(timer_entry& entry) noexcept;
-  [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept;
-  static void refresh(timer_entry& entry) noexcept;
-  wait_op& next_settled() noexcept;
-  wait_op& dequeue() noexcept;
-  void unfile(timer_entry& entry) noexcept;
-  void release_if_unused(timer_entry& entry) noexcept;
-
-  // engine_waits.cpp
-  bool admit(bool capped = true) noexcept;
-  void refuse(wait_op& op) noexcept;
-  void start_anew(const held_lock& held, timer_entry& entry, wait_op& op) noexcept;
-  std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
-  void flush_staged() noexcept;
-  void detach(wait_op& op) noexcept;
-  void enqueue(wait_op& op, outcome how) noexcept;
-
-  // engine_ticks.cpp
-  void file(timer_entry& entry) noexcept;
-  void file(timer_entry& entry, bool overdue) noexcept;
-  void refile(timer_entry& entry, bool overdue) noexcept;
-  bool skip_to(tick_t tick) noexcept;
-  void make_due(timer_entry& entry) noexcept;
-  [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
-  time_point read_clock() noexcept { return seen_now_ = clock_.now(); }
-  void wake() noexcept;
   void advance_to(time_point when) noexcept;
 
-  // engine_delivery.cpp
-  [[nodiscard]] std::size_t ready() const noexcept { return queued_ - dequeued_ + due_count_; }
-  void request_drains(std::size_t count) noexcept;
-  bool deliver_some(held_lock& held, std::size_t most);
-  bool deliver_due(held_lock& held, timer_entry& entry, bool first_of_turn);
-  bool deliver(held_lock& held, wait_op& op);
-  bool hand_off(held_lock& held, wait_op& op);
-  void abandon(const held_lock& held, wait_op& op) noexcept;
-  void ring(held_lock& held, alarm& entry);
+  void request_abort_drain() noexcept {
+    if (!abort_drain_queued_ && !closed_) {
+      abort_drain_queued_ = true;
+      loop_.post_abort_drain();
+    }
+  }
+
+  // The common cancellation touches only the timer, which keeps its slot for the next wait.
+  std::size_t abort_waits(timer_entry& entry, std::size_t most, outbox& aborted) noexcept {
+    if (entry.waits == nullptr) return 0;
+    if (entry.has_several_waits || !entry.in_wheel()) [[unlikely]] {
+      return abort_each(entry, most, aborted);
+    }
+    schedule_.stage(entry);
+    entry.skips_round = rounds_.stamp();
+    admission_.leave();
+    counters_.cancelled.add();
+    request_abort_drain();
+    wait_op& op = *std::exchange(entry.waits, nullptr);
+    if (entry.unbatched()) {
+      queue(op, outcome::aborted, aborted);
+    } else {
+      aborted_.push_aborted(op);
+    }
+    return 1;
+  }
+
+  // Sends off a wait that has left its entry without firing.
+  void queue(wait_op& op, outcome how, outbox& posted) noexcept {
+    cut_link(op);
+    if (op.way == route::batch || closed_) [[unlikely]] {
+      aborted_.push(op, how);
+      request_abort_drain();
+      return;
+    }
+    op.owner = nullptr;
+    op.result = how;
+    ++references_;
+    posted.push(static_cast<unbatched_wait&>(op));
+  }
+
+  static void cut_link(wait_op& op) noexcept {
+    if (op.way != route::batch) unbatched_wait::link_type::cut(static_cast<unbatched_wait&>(op));
+  }
+
+  void refuse(held_lock& held, wait_op& op) noexcept;
+  std::size_t abort_each(timer_entry& entry, std::size_t most, outbox& aborted) noexcept;
+  void abort_one(wait_op& op, outbox& aborted) noexcept;
+  void detach(wait_op& op) noexcept;
+  void note_arrival(wait_op& op) noexcept;
   bool try_fire(const held_lock& held, wait_op& op) noexcept;
-  wait_op* next_to_deliver(timer_entry& entry) noexcept;
-  void wait_again(timer_entry& entry) noexcept;
-  void land(wait_op& op) noexcept;
+
+  // Each returns whether `batched` holds and another handler may follow.
+  bool complete(held_lock& held, wait_op& op, outcome how, bool batched = false);
+  bool deliver(held_lock& held, wait_op& op, bool batched);
+  bool ring(held_lock& held, alarm& entry, bool batched);
+
   void settle_soon() noexcept;
-  void settle() noexcept;
-  void report(held_lock& held) noexcept;
+  void settle(held_lock& held) noexcept;
 
   spin_lock mutex_;
   bool closed_ = false;
-  bool catching_up_ = false;  // The latest tick ran out of budget.
-  ticker ticker_ = ticker::off;
-  std::size_t drains_ = 0;  // Queued, and not yet begun.
-
-  // Waits whose result is settled, in order. A due entry's key says how many go before it.
-  wait_op* queue_head_ = nullptr;
-  wait_op** queue_tail_ = &queue_head_;
-  std::uint64_t queued_ = 0;  // Includes the staged.
-  std::uint64_t dequeued_ = 0;
-  pace pace_;
-
-  list due_;
-  std::size_t due_count_ = 0;
-  wait_op* resume_at_ = nullptr;  // No earlier wait of its entry is still to be handed off.
-
+  bool abort_drain_queued_ = false;
   std::size_t references_ = 1;
-  tick_t wake_tick_ = no_tick;  // Zero while awake.
-  time_point seen_now_;         // The latest reading of the clock.
-  duration lag_{};
   event_loop& loop_;
   block_pool pool_;
-
-  // What is probably cold, and is left alone until `flush_staged`.
-  batch<wait_op> staged_waits_;        // Cancelled, and not yet in the queue.
-  batch<timer_entry> staged_entries_;  // Perhaps without a wait, or in too late a slot.
-
-  std::array<std::uint8_t, event_loop::most_drains> tickets_{};  // Free from `drains_` on.
-  wheel wheel_;
+  admission admission_;
+  wake_up ticks_;
+  rounds rounds_;
+  abort_queue aborted_;
   counters counters_;
 
-  admission admission_;
-  warnings warnings_;
-
-  // Read without the lock, so kept off the lines that the lock guards.
+  // Read without the lock, so kept among what is seldom written.
   wheel_options options_;
   wheel_clock clock_;
+  warnings warnings_;
+
+  schedule schedule_;
+  delivery delivery_;
 };
 
 }  // namespace tickwheel::detail
-
-#include <tickwheel/detail/core/engine_inline.hpp>

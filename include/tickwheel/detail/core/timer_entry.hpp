@@ -1,32 +1,113 @@
 #pragma once
 
+// A timer as the engine sees it: a deadline, and the waits on it.
+//
+// States
+//   idle      No wait is pending. The engine holds no pointer to the entry.
+//   filed     In the wheel, in its deadline's slot or an earlier one.
+//   staged    Was filed when its wait was cancelled. It keeps that slot, right or wrong, in the
+//   hope
+//             of another wait, until `schedule::flush` looks at a batch of such entries together.
+//   due       In the due list, awaiting delivery.
+//   unlisted  Pending, but in no list: each wait is on the way to its executor.
+//   parked    An alarm that is due, and awaits the end of a catch-up.
+//
+// Transitions
+//   idle     -> filed, due       a wait starts
+//   filed    -> due              its tick comes, or the deadline moves into the past
+//   filed    -> staged           its only wait is cancelled
+//   staged   -> filed, idle      the flush finds it with a wait, or without
+//   due      -> filed            the deadline moves or is touched; an alarm rings
+//   due      -> unlisted         its last wait is sent to an executor
+//   unlisted -> filed, due       a wait starts, or one arrives and finds that it must wait on
+//   filed    -> parked -> due    a ringing alarm calls `engine::await_io`; the catch-up ends
+//   any      -> idle             its last wait fires or is cancelled; an alarm is withdrawn
+//
+// Ownership
+//   The user's timer owns the entry. While it is idle its owner may use it freely, and otherwise
+//   the engine's lock guards every field. Storing `idle` is the last thing that the engine does to
+//   an entry, so an owner that sees it may destroy the entry without the lock.
+
+#include <tickwheel/detail/core/wait_op.hpp>
 #include <tickwheel/detail/support/time.hpp>
-#include <tickwheel/detail/wheel/wheel.hpp>
+#include <tickwheel/detail/wheel/wheel_node.hpp>
+
+#include <boost/assert.hpp>
 
 #include <atomic>
 #include <cstdint>
 
 namespace tickwheel::detail {
 
-class wait_op;
+enum class entry_state : std::uint8_t { idle, filed, staged, due, unlisted, parked };
 
-/// A deadline and the waits on it. While `engaged`, the engine's lock guards every field.
-struct timer_entry : wheel_node {
-  enum class kinds : std::uint8_t { fixed, gate, elastic, alarm };
-  enum class places : std::uint8_t { nowhere, wheel, due };
+/// Which class an entry is: `timer_entry` itself, or one of the three that derive from it.
+enum class entry_kind : std::uint8_t { fixed, gate, elastic, alarm };
+
+class timer_entry : public wheel_node {
+ public:
+  [[nodiscard]] entry_state state() const noexcept {
+    return state_.load(std::memory_order_acquire);
+  }
+  void set_state(entry_state to) noexcept { state_.store(to, std::memory_order_release); }
+
+  [[nodiscard]] bool in_wheel() const noexcept {
+    const entry_state now = state();
+    return now == entry_state::filed || now == entry_state::staged;
+  }
+
+  /// Whether it is delivered from an Asio handler of its own, not in a batch. That stays so once it
+  /// has had such a wait, so that a batched one cannot overtake it. Needs no lock.
+  [[nodiscard]] bool unbatched() const noexcept {
+    return unbatched_.load(std::memory_order_relaxed);
+  }
+  void set_unbatched() noexcept { unbatched_.store(true, std::memory_order_relaxed); }
+
+  void add_wait(wait_op& op) noexcept {
+    op.owner = this;
+    has_several_waits = waits != nullptr;
+    if (waits == nullptr) {
+      waits = op.next = op.prev = &op;
+    } else {
+      op.next = waits;
+      op.prev = waits->prev;
+      op.prev->next = waits->prev = &op;
+    }
+  }
+
+  void remove_wait(wait_op& op) noexcept {
+    BOOST_ASSERT(op.owner == this);
+    op.owner = nullptr;
+    op.prev->next = op.next;
+    op.next->prev = op.prev;
+    if (waits == &op) waits = op.next == &op ? nullptr : op.next;
+  }
+
+  /// The wait that began after `op`, or null.
+  [[nodiscard]] wait_op* after(const wait_op& op) const noexcept {
+    return op.next == waits ? nullptr : op.next;
+  }
 
   time_point expiry;
   wait_op* waits = nullptr;  ///< A ring, oldest first.
 
-  std::uint32_t settled_before = 0;  ///< When due: how many settled waits go first, modulo 2^32.
+  /// The round in which it may not be delivered; see `rounds::stamp`.
+  std::uint32_t skips_round = 0;
 
-  /// Whether the engine may touch this entry. Clearing it is the last thing that the engine does.
-  std::atomic<bool> engaged{false};
-  kinds kind = kinds::fixed;
-  places place = places::nowhere;
-  bool overdue : 1 = false;  ///< The deadline had passed when it was filed.
-  bool crowded : 1 = false;  ///< More than one wait, or one that was handed off.
-  bool staged : 1 = false;   ///< Is one of the engine's staged entries.
+  entry_kind kind = entry_kind::fixed;
+
+  /// The deadline had passed when it was set, so its delivery does not count as late.
+  bool overdue : 1 = false;
+
+  /// May be true for one wait, never false for more. Spares a cancellation the miss on its wait.
+  bool has_several_waits : 1 = false;
+
+  /// It works through a backlog, such as missed ticks, and so may go many times in one round.
+  bool has_backlog : 1 = false;
+
+ private:
+  std::atomic<entry_state> state_{entry_state::idle};
+  std::atomic<bool> unbatched_{false};
 };
 
 /// An entry that has one thing to give to each wait: a tick, or a value.
@@ -37,7 +118,10 @@ class gate_entry : public timer_entry {
   virtual bool admit(time_point now) noexcept = 0;
 
  protected:
-  gate_entry() noexcept { kind = kinds::gate; }
+  gate_entry() noexcept {
+    kind = entry_kind::gate;
+    has_backlog = true;
+  }
   ~gate_entry() = default;
 };
 
@@ -48,8 +132,16 @@ class elastic_entry : public timer_entry {
   [[nodiscard]] virtual time_point deadline() const noexcept = 0;
 
  protected:
-  explicit elastic_entry(kinds which = kinds::elastic) noexcept { kind = which; }
+  explicit elastic_entry(entry_kind which = entry_kind::elastic) noexcept { kind = which; }
   ~elastic_entry() = default;
 };
+
+/// Brings the `expiry` of an elastic entry up to date.
+inline void refresh(timer_entry& entry) noexcept {
+  if (entry.kind < entry_kind::elastic) return;
+  const time_point deadline = static_cast<elastic_entry&>(entry).deadline();
+  if (deadline > entry.expiry) entry.overdue = false;
+  entry.expiry = deadline;
+}
 
 }  // namespace tickwheel::detail

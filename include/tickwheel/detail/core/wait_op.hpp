@@ -10,23 +10,29 @@
 namespace tickwheel::detail {
 
 class engine;
-struct timer_entry;
+class timer_entry;
 
 enum class outcome : std::uint8_t { fired, aborted, refused, abandoned };
 
-/// What became of a wait while it was being handed off.
-enum class passage : std::uint8_t { queued, returned, threw };
+/// How a wait reaches its handler.
+enum class route : std::uint8_t {
+  batch,     ///< A plain callback on an `io_context`: one Asio handler may call many.
+  context,   ///< On any thread of the context, from an Asio handler of its own.
+  executor,  ///< Through a strand or some other executor.
+};
 
-/// One call of `async_wait`, as the engine sees it.
+enum class wait_state : std::uint8_t {
+  waiting,
+  latecomer,  ///< Began when its timer was due already, and goes in a later round than the others.
+  sent,       ///< Queued on its executor. Still pending, until it arrives there.
+};
+
+/// One call of `async_wait`, as the engine sees it. The engine owns it from its start.
 class wait_op : pinned {
  public:
   /// Destroys this object, then calls the handler unless `abandoned`. A pooled block is left for
   /// the engine to take back. Called without the lock.
   virtual void complete(outcome how) = 0;
-
-  /// Sends this wait to its executor, where it must reach `engine::arrive`. Called without the
-  /// lock, and only if not `direct`.
-  virtual passage hand_off(engine& source) = 0;
 
   /// Fetches a wait and the handler behind it. The pointer may be stale or null.
   static void prefetch(const wait_op* op) noexcept {
@@ -37,38 +43,65 @@ class wait_op : pinned {
   wait_op* prev = nullptr;
   timer_entry* owner = nullptr;  ///< Null once the result is settled.
   outcome result = outcome::fired;
+  wait_state state = wait_state::waiting;
+  route way = route::batch;       ///< Any other makes it an `unbatched_wait`.
   std::uint8_t pooled_lines = 0;  ///< Zero: the handler's allocator owns the memory.
-  bool direct = false;            ///< May run on any thread of the context.
-  bool needs_own_turn = false;    ///< Its exceptions must not mix with others; see `engine::drain`.
-  bool cancellable = false;       ///< Is a `cancellable_op`.
-  bool in_flight = false;         ///< Handed off, and not yet arrived.
-  bool latecomer = false;         ///< Began when its timer was already being delivered.
 
  protected:
   wait_op() = default;
   ~wait_op() = default;
 };
 
-/// A wait whose handler may have a cancellation slot.
-class cancellable_op : public wait_op {
+/// A wait that can be queued by itself. Only these have a cancellation slot.
+class unbatched_wait : public wait_op {
  public:
-  using link_type = slot_link<cancellable_op, spin_lock>;
+  using link_type = slot_link<unbatched_wait, spin_lock>;
 
-  link_type* link = nullptr;
+  /// Queues this wait, whose result is settled, to reach `engine::finish` on its executor.
+  /// Allocates nothing. Called without the lock.
+  virtual void post() noexcept = 0;
+
+  /// Makes this wait reach `engine::arrive` on its executor, at once if that is free. Called from a
+  /// handler of the context, without the lock.
+  virtual void dispatch() = 0;
 
   template <class CancellationType>
-  void cancel_requested(held_lock& /*held*/, CancellationType type) noexcept {
-    if (type != CancellationType::none) abort();
+  void cancel_requested(held_lock& held, CancellationType type) noexcept {
+    if (type != CancellationType::none) abort(held);
   }
 
+  link_type* link = nullptr;
+  engine& core;
+
  protected:
-  explicit cancellable_op(engine& source) noexcept : engine_(source) { cancellable = true; }
-  ~cancellable_op() = default;
+  unbatched_wait(engine& source, route by) noexcept : core(source) { way = by; }
+  ~unbatched_wait() = default;
 
  private:
-  void abort() noexcept;
+  void abort(held_lock& held) noexcept;
+};
 
-  engine& engine_;
+/// Waits that are posted, in order, when this is destroyed. Declare it before the lock.
+class outbox : pinned {
+ public:
+  outbox() = default;
+
+  ~outbox() {
+    while (first_ != nullptr) {
+      wait_op* const op = first_;
+      first_ = op == last_ ? nullptr : op->next;
+      static_cast<unbatched_wait*>(op)->post();
+    }
+  }
+
+  void push(unbatched_wait& op) noexcept {
+    (first_ == nullptr ? first_ : last_->next) = &op;
+    last_ = &op;
+  }
+
+ private:
+  wait_op* first_ = nullptr;
+  wait_op* last_ = nullptr;
 };
 
 }  // namespace tickwheel::detail

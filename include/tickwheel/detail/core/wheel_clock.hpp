@@ -3,6 +3,8 @@
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
 
+#include <boost/assert.hpp>
+
 #include <atomic>
 #include <cstdint>
 
@@ -38,8 +40,9 @@ class wheel_clock {
     return is_virtual_ || limit / 100 < coarse_lag_ ? duration::zero() : coarse_lag_;
   }
 
-  /// Precondition: virtual, and one caller at a time. Stops short of `end_of_time()`.
+  /// One caller at a time. Stops short of `end_of_time()`.
   void advance_to(time_point when) noexcept {
+    BOOST_ASSERT(is_virtual_);
     if (when > now()) virtual_now_.store(when < end_ ? when : end_ - duration(1));
   }
 

@@ -3,8 +3,7 @@
 // The logic of `idle_reaper`, without Asio. The engine's lock guards everything but the stamps.
 
 #include <tickwheel/detail/core/activity_stamp.hpp>
-#include <tickwheel/detail/core/alarm.hpp>
-#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/detail/limit/limit.hpp>
 #include <tickwheel/idle_event.hpp>
 #include <tickwheel/reaper_limits.hpp>
 
@@ -28,22 +27,19 @@ using line_hook = tagged_hook<struct line_tag>;
 using rank_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>>;
 
 /// One watched connection.
-class watched : public alarm, public roster_hook, public line_hook, public rank_hook {
+class watched : public limit, public roster_hook, public line_hook, public rank_hook {
  public:
   activity_stamp last_read;
   activity_stamp last_write;
 
   [[nodiscard]] reaper& owner() const noexcept { return *owner_; }
 
-  /// Precondition: on the connection's executor, after `post`.
-  void arrive();
-
  protected:
   explicit watched(reaper& owner) noexcept;
   ~watched() = default;
 
-  /// Queues `arrive` on the connection's executor.
-  virtual void post() = 0;
+  /// Takes this watch to the connection's executor.
+  virtual void dispatch(const errand& what) = 0;
   virtual void notify(idle_event event) = 0;
 
   /// The watch has ended, though its handle lives on. Called once, without the lock.
@@ -52,7 +48,10 @@ class watched : public alarm, public roster_hook, public line_hook, public rank_
  private:
   friend class reaper;
 
-  enum class stages : std::uint8_t { watching, suspect, posted };
+  /// What it is waiting in line for. Heartbeats go on in either line.
+  enum class lines : std::uint8_t { none, io, close };
+
+  enum class events : std::uint8_t { all, not_closing, heartbeats };
 
   struct candidate {
     time_point due;
@@ -60,11 +59,16 @@ class watched : public alarm, public roster_hook, public line_hook, public rank_
   };
 
   [[nodiscard]] time_point deadline() const noexcept final;
-  void ring(held_lock& held) final;
+  [[nodiscard]] engine& core() const noexcept final;
+  bool should_visit(held_lock& held, time_point now) final;
+  void visit(time_point now) final;
+  void act(held_lock& held, const errand& what) final;
   void abandon(held_lock& held) noexcept final;
 
   [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;
-  [[nodiscard]] candidate next_event(bool closing_too) const noexcept;
+  [[nodiscard]] candidate next_event(events which) const noexcept;
+  [[nodiscard]] events events_in_line() const noexcept;
+  void leave_line() noexcept;
   void record(idle_reason reason, time_point now) noexcept;
 
   boost::intrusive_ptr<reaper> owner_;
@@ -72,15 +76,15 @@ class watched : public alarm, public roster_hook, public line_hook, public rank_
   time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
   std::array<std::uint32_t, 3> in_a_row_{};
-  stages stage_ = stages::watching;
+  lines line_ = lines::none;
+  bool visiting_ = false;
   bool evicted_ = false;
   bool looks_early_ = false;  // Filed for a second look, not for an event.
-  bool confirmed_ = false;    // I/O has caught up since a stall put it under suspicion.
   bool may_close_ = false;    // It has had its turn under the cap on closes.
 };
 
-/// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all, in
-/// slices.
+/// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all, as time
+/// allows.
 class reaper final : public alarm {
  public:
   static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits);
@@ -120,15 +124,15 @@ class reaper final : public alarm {
   void end(const held_lock& held, watched& watch, outcome how) noexcept;
   void resume(const held_lock& held, watched& watch, time_point now) noexcept;
   void schedule_chores(const held_lock& held, time_point when, time_point now) noexcept;
-  [[nodiscard]] bool stalled(const held_lock& held, const watched& watch,
-                             time_point now) const noexcept;
+  void join_line(const held_lock& held, watched& watch, watched::lines line,
+                 time_point now) noexcept;
   [[nodiscard]] bool over_capacity() const noexcept;
   [[nodiscard]] duration close_interval() const noexcept;
 
-  // Each chore returns when it next needs a turn.
+  // Each does one batch of a chore, and returns when it next has work.
   time_point apply_limits(const held_lock& held, time_point now) noexcept;
   time_point evict(const held_lock& held, time_point now) noexcept;
-  time_point clear_suspects(const held_lock& held, time_point now) noexcept;
+  time_point release_suspects(const held_lock& held, time_point now) noexcept;
   time_point admit_closes(const held_lock& held, time_point now) noexcept;
 
   engine::reference core_;
@@ -139,13 +143,9 @@ class reaper final : public alarm {
   list_by<roster_hook> outdated_;  // Still filed by the previous limits.
   boost::intrusive::multiset<watched, boost::intrusive::compare<by_activity>> by_activity_;
 
-  // Suspects wait for the next round of I/O, sit through it, and are then looked at again.
-  list_by<line_hook> suspects_;
-  list_by<line_hook> in_round_;
-  list_by<line_hook> cleared_;
-  std::size_t passes_left_ = 0;
-  time_point round_ends_;
+  time_point over_capacity_since_ = never;
 
+  list_by<line_hook> suspects_;  // Silent, but perhaps only because of a stall.
   list_by<line_hook> closing_;
   time_point next_close_;
   time_point chores_at_ = never;

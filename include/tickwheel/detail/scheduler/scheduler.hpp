@@ -3,8 +3,7 @@
 // The logic of `task_scheduler`, without Asio. The engine's lock guards all of it; a task runs,
 // and its function is destroyed, without the lock.
 
-#include <tickwheel/detail/core/alarm.hpp>
-#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/detail/limit/limit.hpp>
 
 #include <boost/intrusive/list.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -24,7 +23,7 @@ using task_hook =
 
 /// Pending exactly while enrolled. A periodic task stays so while it runs, and keeps its place
 /// under the pending cap.
-class task : public alarm, public task_hook {
+class task : public limit, public task_hook {
  public:
   bool cancel() noexcept;
   bool reschedule(time_point when);
@@ -47,7 +46,10 @@ class task : public alarm, public task_hook {
  private:
   friend class scheduler;
 
-  void ring(held_lock& held) final;
+  [[nodiscard]] engine& core() const noexcept final;
+  bool should_visit(held_lock& held, time_point now) final;
+  void visit(time_point now) final;
+  void act(held_lock& held, const errand& what) final;
   void abandon(held_lock& held) noexcept final;
   void run(held_lock& held);
   void drop(held_lock& held) noexcept;
@@ -62,18 +64,19 @@ class task : public alarm, public task_hook {
 
 class scheduler : public boost::intrusive_ref_counter<scheduler> {
  public:
-  /// Queues `run_next` on the tasks' executor.
-  using poster = std::function<void(boost::intrusive_ptr<scheduler>)>;
+  /// Takes a task to the tasks' executor.
+  using dispatcher = std::function<void(limit&, const limit::errand&)>;
 
-  /// Without a poster, tasks run on whichever thread of the context finds them due.
-  scheduler(engine& core, std::shared_ptr<const poster> post) noexcept
-      : core_(core.share(core.lock())), post_(std::move(post)) {}
+  /// Without a dispatcher, tasks run on whichever thread of the context finds them due.
+  scheduler(engine& core, std::shared_ptr<const dispatcher> dispatch) noexcept
+      : core_(core.share(core.lock())),
+        dispatch_(std::move(dispatch)),
+        has_executor_(dispatch_ != nullptr) {}
 
   [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
 
   /// Throws `system_error` once stopped, and at the pending cap.
   void add(task& entry, time_point when, time_point now);
-  void run_next();
 
   /// Refuses new tasks and holds back the pending ones. Returns how many those are.
   std::size_t stop() noexcept;
@@ -99,9 +102,10 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
 
   engine::reference core_;
-  std::shared_ptr<const poster> post_;
+  std::shared_ptr<const dispatcher> dispatch_;  // Released by `stop`.
+  bool has_executor_;
   task_list waiting_;
-  task_list ready_;  // In the order that they became due, whichever thread posts first.
+  task_list ready_;  // In the order that they became due, whichever visit arrives first.
   std::size_t size_ = 0;
   bool stopped_ = false;
 };
