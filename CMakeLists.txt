@@ -31,6 +31,7 @@ add_library(tickwheel
   src/retry/retry_budget.cpp
   src/retry/retry_plan.cpp
   src/scheduler/scheduler.cpp
+  src/stream/stream_limits.cpp
   src/support/block_pool.cpp
   src/support/require.cpp
   src/support/spin_lock.cpp
@@ -50,6 +51,14 @@ set_target_properties(tickwheel PROPERTIES
 # Lets the engine's functions be inlined into each other in position-independent code.
 target_compile_options(tickwheel PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 tickwheel_warnings(tickwheel)
+
+# Linking this puts every asio::steady_timer of a target on the wheel.
+add_library(tickwheel_replace_steady_timer INTERFACE)
+add_library(tickwheel::replace_steady_timer ALIAS tickwheel_replace_steady_timer)
+set_target_properties(tickwheel_replace_steady_timer PROPERTIES EXPORT_NAME replace_steady_timer)
+target_link_libraries(tickwheel_replace_steady_timer INTERFACE tickwheel)
+target_compile_options(tickwheel_replace_steady_timer INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:SHELL:$<IF:$<BOOL:${MSVC}>,/FI,-include >tickwheel/replace_steady_timer.hpp>")
 
 include(cmake/install.cmake)
 

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tickwheel)
-install(TARGETS tickwheel EXPORT tickwheel-targets)
+install(TARGETS tickwheel tickwheel_replace_steady_timer EXPORT tickwheel-targets)
 install(DIRECTORY include/tickwheel TYPE INCLUDE)
 
 # A dependency that the parent project builds may not be exportable, and then neither is this.

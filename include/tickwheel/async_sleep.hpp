@@ -1,38 +1,9 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/asio/wait_handler.hpp>
+#include <tickwheel/detail/asio/sleep.hpp>
 
 namespace tickwheel {
-namespace detail {
-
-template <io_executor Executor>
-struct initiate_sleep {
-  using executor_type = Executor;
-
-  [[nodiscard]] const Executor& get_executor() const noexcept { return executor; }
-
-  template <class Handler>
-  void operator()(Handler&& handler, duration delay) const {
-    const executor_ref<Executor> io(executor);
-    start_wait(io, until{later_by(io.core().clock().now(), delay)}, std::forward<Handler>(handler));
-  }
-
-  Executor executor;
-};
-
-struct initiate_sleep_here {
-  template <class Handler>
-  void operator()(Handler&& handler, duration delay) const {
-    using executor_type = asio::associated_executor_t<std::decay_t<Handler>, asio::system_executor>;
-    static_assert(has_own_executor<std::decay_t<Handler>> && io_executor<executor_type>,
-                  "this token has no executor; call async_sleep(executor, delay, token)");
-    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor())}(
-        std::forward<Handler>(handler), delay);
-  }
-};
-
-}  // namespace detail
 
 /// Waits for `delay`, counted from the start of the operation, on the wheel of `ex`.
 ///

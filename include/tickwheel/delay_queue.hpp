@@ -21,7 +21,7 @@ class delay_key {
   friend auto operator<=>(const delay_key&, const delay_key&) = default;
 
  private:
-  template <std::move_constructible T>
+  template <std::move_constructible, detail::io_executor>
   friend class delay_queue;
 
   explicit delay_key(const detail::delay_ticket& ticket) noexcept : ticket_(ticket) {}
@@ -30,33 +30,46 @@ class delay_key {
 };
 
 /// Values that can be taken once their deadlines have passed: earliest first, and equal ones in
-/// the order that they were pushed.
+/// the order that they were pushed or, since then, rescheduled.
 ///
 /// Only a pending `async_pop` counts as a wait; the values alone do not keep `run()` alive.
 ///
 /// Thread safety: every member but a move and destruction is safe from any thread. `T` is moved
 /// under the queue's lock.
-template <std::move_constructible T>
+template <std::move_constructible T, detail::io_executor Executor = boost::asio::any_io_executor>
 class delay_queue {
   using error_code = boost::system::error_code;
 
  public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = Executor;
   using value_type = T;
   using key_type = delay_key;
 
   /// What `async_pop` yields: a failure needs a value too.
   using pop_result = std::conditional_t<std::default_initializable<T>, T, std::optional<T>>;
 
+  /// The same queue on another type of executor.
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other = delay_queue<T, OtherExecutor>;
+  };
+
   /// Takes an executor or an execution context.
-  explicit delay_queue(const detail::executor_or_context& ex)
-      : state_(std::make_shared<detail::delay_state<T>>(ex.get())) {}
+  explicit delay_queue(const detail::executor_or_context<Executor>& ex)
+      : state_(std::make_shared<detail::delay_state<T>>(detail::erase(ex.get()))),
+        executor_(ex.get()) {}
 
   /// Values, keys and pending pops move along. `other` may then only be destroyed or assigned to.
   delay_queue(delay_queue&& other) noexcept = default;
 
+  /// As above, from another type of executor.
+  template <std::convertible_to<Executor> OtherExecutor>
+  delay_queue(delay_queue<T, OtherExecutor>&& other)
+      : state_(std::move(other.state_)), executor_(std::move(other.executor_)) {}
+
   delay_queue& operator=(delay_queue&& other) noexcept {
     delay_queue old(std::move(other));
+    executor_ = old.executor_;
     state_.swap(old.state_);
     return *this;
   }
@@ -68,9 +81,7 @@ class delay_queue {
     if (state_) state_->discard();
   }
 
-  [[nodiscard]] const executor_type& get_executor() const noexcept {
-    return state_->gate.executor();
-  }
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }
 
   /// Once closed, throws `system_error` with `error::stopped`, and leaves `value` as it was.
   template <std::convertible_to<T> Value = T>
@@ -124,19 +135,23 @@ class delay_queue {
   /// Executor: the handler's, else the queue's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the queue cancels the pop.
-  template <
-      boost::asio::completion_token_for<void(error_code, pop_result)> Token = detail::default_token>
+  template <boost::asio::completion_token_for<void(error_code, pop_result)> Token =
+                boost::asio::default_completion_token_t<Executor>>
   auto async_pop(Token&& token = Token()) {
     const auto start = [self = state_]<class Handler>(Handler&& handler) {
       self->gate.start(
           detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}));
     };
     return boost::asio::async_initiate<Token, void(error_code, pop_result)>(
-        detail::initiate_on(get_executor(), start), token);
+        detail::initiate_on(state_->gate.executor(), start), token);
   }
 
  private:
+  template <std::move_constructible, detail::io_executor>
+  friend class delay_queue;
+
   std::shared_ptr<detail::delay_state<T>> state_;
+  Executor executor_;
 };
 
 }  // namespace tickwheel

@@ -24,7 +24,7 @@ class idle_reaper {
   using executor_type = boost::asio::any_io_executor;
 
   /// Takes an executor or an execution context. Throws `std::invalid_argument` for bad limits.
-  idle_reaper(const detail::executor_or_context& ex, const reaper_limits& limits)
+  idle_reaper(const detail::executor_or_context<>& ex, const reaper_limits& limits)
       : executor_(ex.get()), reaper_(detail::reaper::create(executor_.core(), limits)) {}
 
   /// Watches move along. `other` may then only be destroyed or assigned to.

@@ -9,27 +9,55 @@
 #include <cstddef>
 
 namespace tickwheel {
+namespace detail {
+
+struct idle_entry final : elastic_entry {
+  [[nodiscard]] time_point deadline() const noexcept override {
+    return later_by(touched.get(), limit.load());
+  }
+
+  std::atomic<duration> limit{};
+  std::atomic<duration> margin{};
+  activity_stamp touched;
+};
+
+}  // namespace detail
 
 /// A timer that expires once a limit has passed without a touch. Construction counts as a touch.
 ///
 /// Thread safety: `touch` is safe from any thread, beside anything but a move or destruction.
 /// Otherwise, distinct objects are safe and shared ones are not.
-class idle_timer {
+template <detail::io_executor Executor = boost::asio::any_io_executor>
+class basic_idle_timer {
  public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = Executor;
   using duration = std::chrono::steady_clock::duration;
   using time_point = std::chrono::steady_clock::time_point;
 
+  /// The same timer on another type of executor.
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other = basic_idle_timer<OtherExecutor>;
+  };
+
   /// Takes an executor or an execution context.
-  idle_timer(const detail::executor_or_context& ex, clamped_duration limit) : timer_(ex.get()) {
+  basic_idle_timer(const detail::executor_or_context<Executor>& ex, clamped_duration limit)
+      : timer_(ex.get()) {
     store_limit(limit);
     timer_.entry.touched.reset(timer_.core().clock().now());
   }
 
   /// Pending waits move along.
-  idle_timer(idle_timer&& other) noexcept : timer_(other.timer_.ref()) { take(other); }
+  basic_idle_timer(basic_idle_timer&& other) noexcept : timer_(other.timer_.ref()) { take(other); }
 
-  idle_timer& operator=(idle_timer&& other) noexcept {
+  /// As above, from another type of executor.
+  template <std::convertible_to<Executor> OtherExecutor>
+  basic_idle_timer(basic_idle_timer<OtherExecutor>&& other)
+      : timer_(Executor(other.get_executor())) {
+    take(other);
+  }
+
+  basic_idle_timer& operator=(basic_idle_timer&& other) noexcept {
     if (this == &other) return *this;
     timer_.retire();
     timer_.rebind(other.timer_.ref());
@@ -37,9 +65,9 @@ class idle_timer {
     return *this;
   }
 
-  idle_timer(const idle_timer&) = delete;
-  idle_timer& operator=(const idle_timer&) = delete;
-  ~idle_timer() = default;
+  basic_idle_timer(const basic_idle_timer&) = delete;
+  basic_idle_timer& operator=(const basic_idle_timer&) = delete;
+  ~basic_idle_timer() = default;
 
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
 
@@ -78,24 +106,17 @@ class idle_timer {
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-                detail::default_token>
+                boost::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
     return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
-        base::initiation(timer_), token);
+        typename base::initiation(timer_), token);
   }
 
  private:
-  struct entry final : detail::elastic_entry {
-    [[nodiscard]] time_point deadline() const noexcept override {
-      return detail::later_by(touched.get(), limit.load());
-    }
+  template <detail::io_executor>
+  friend class basic_idle_timer;
 
-    std::atomic<duration> limit{};
-    std::atomic<duration> margin{};
-    detail::activity_stamp touched;
-  };
-
-  using base = detail::timer_base<entry, executor_type>;
+  using base = detail::timer_base<detail::idle_entry, executor_type>;
 
   void store_limit(duration limit) noexcept {
     timer_.entry.limit.store(limit, std::memory_order_relaxed);
@@ -103,13 +124,20 @@ class idle_timer {
                               std::memory_order_relaxed);
   }
 
-  void take(idle_timer& other) noexcept {
+  template <class OtherExecutor>
+  void take(basic_idle_timer<OtherExecutor>& other) noexcept {
     store_limit(other.limit());
     timer_.entry.touched.reset(other.timer_.entry.touched.get());
     timer_.take_waits(other.timer_);
   }
 
   base timer_;
+};
+
+/// `basic_idle_timer` on any executor.
+class idle_timer : public basic_idle_timer<> {
+ public:
+  using basic_idle_timer::basic_idle_timer;
 };
 
 }  // namespace tickwheel

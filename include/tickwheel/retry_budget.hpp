@@ -13,7 +13,8 @@ namespace tickwheel {
 /// Thread safety: safe from any thread.
 class retry_budget {
  public:
-  /// Both count in thousandths. Throws `std::invalid_argument` unless each is from 0.001 to 10^9.
+  /// Both count in thousandths; the ratio's further digits are dropped. Throws
+  /// `std::invalid_argument` unless each is from 0.001 to 10^9.
   explicit retry_budget(double max_tokens = 100, double token_ratio = 0.1);
 
   void record_success() noexcept;
@@ -21,6 +22,10 @@ class retry_budget {
   /// Returns whether this failure may be retried.
   bool record_failure() noexcept;
 
+  /// Whether more than half of the tokens are left.
+  [[nodiscard]] bool allows_retry() const noexcept;
+
+  /// How many tokens are left.
   [[nodiscard]] double tokens() const noexcept;
 
  private:

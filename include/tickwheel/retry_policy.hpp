@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/retry_budget.hpp>
 
 #include <boost/system/error_code.hpp>
@@ -24,7 +25,7 @@ enum class jitter_mode : std::uint8_t {
   proportional,  ///< Within `jitter_factor * d` of `d`.
 };
 
-/// An attempt that failed.
+/// An attempt that failed. If its results were judged a failure, it has no error or exception.
 struct retry_failure {
   std::size_t attempt = 0;          ///< Counts from 1.
   boost::system::error_code error;  ///< For an exception, the code that it carries, if any.
@@ -54,8 +55,12 @@ struct retry_policy {
   jitter_mode jitter = jitter_mode::full;
   std::size_t max_attempts = 8;      ///< Includes the first. Zero: no limit.
   clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
-  clamped_duration total_limit{};    ///< Time for all attempts and delays. Zero: no limit.
-  double jitter_factor = 0.2;        ///< For `jitter_mode::proportional`. From 0 to 1.
+
+  /// Time for all attempts and delays. Zero: no limit. So never set it to the time that is left,
+  /// which may be zero or less; set `deadline`.
+  clamped_duration total_limit{};
+
+  double jitter_factor = 0.2;  ///< For `jitter_mode::proportional`. From 0 to 1.
 
   /// Makes the jitter repeatable, for tests.
   std::optional<std::uint64_t> seed = std::nullopt;
@@ -66,7 +71,12 @@ struct retry_policy {
   /// Called before each delay, with its length.
   std::function<void(const retry_failure&, std::chrono::nanoseconds)> on_retry = nullptr;
 
+  /// Shared with other callers, it stops retries while most attempts fail.
   std::shared_ptr<retry_budget> budget = nullptr;
+
+  /// For all attempts and delays. Takes a time or a `time_budget`. With no time left, no attempt
+  /// starts, and the result is `error::timeout`.
+  clamped_time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 }  // namespace tickwheel

@@ -1,13 +1,35 @@
 #pragma once
 
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include <cstddef>
+#include <optional>
 
 namespace tickwheel {
+namespace detail {
+
+inline std::size_t run_virtual_to(asio::io_context& io, std::optional<time_point> end) {
+  engine& core = driver_of(io.get_executor()).core();
+  core.require_virtual_time();
+  io.restart();
+  // With work held, only `stop()` can stop the context.
+  auto work = asio::make_work_guard(io);
+  std::size_t handlers = io.poll();
+  while (!io.stopped() && core.advance_to_next_event(end.value_or(never))) handlers += io.poll();
+  if (end && !io.stopped()) core.advance(between(core.clock().now(), *end));
+  const bool stopped = io.stopped();
+  work.reset();
+  if (!stopped) io.restart();
+  return handlers;
+}
+
+}  // namespace detail
 
 /// Runs what is ready, jumps to the next deadline, and repeats until no finite deadline is left or
 /// a handler calls `stop()`. It never waits for I/O. Returns the number of Asio handlers run.
@@ -15,17 +37,20 @@ namespace tickwheel {
 /// Restarts `io` first, and leaves it ready to run again unless a handler stopped it.
 /// Throws `std::logic_error` unless the service has `wheel_options::virtual_time`.
 inline std::size_t run_virtual(boost::asio::io_context& io) {
-  detail::engine& core = detail::driver_of(io.get_executor()).core();
-  core.require_virtual_time();
-  io.restart();
-  // With work held, only `stop()` can stop the context.
-  auto work = boost::asio::make_work_guard(io);
-  std::size_t handlers = io.poll();
-  while (!io.stopped() && core.advance_to_next_event()) handlers += io.poll();
-  const bool stopped = io.stopped();
-  work.reset();
-  if (!stopped) io.restart();
-  return handlers;
+  return detail::run_virtual_to(io, std::nullopt);
+}
+
+/// As `run_virtual`, but only up to `end`, where it leaves the clock unless a handler calls
+/// `stop()`. If `end` has passed, it runs what is ready.
+inline std::size_t run_virtual_until(boost::asio::io_context& io, clamped_time_point end) {
+  return detail::run_virtual_to(io, end);
+}
+
+/// As `run_virtual_until`, for `span` from now. Throws `std::invalid_argument` if that is negative.
+inline std::size_t run_virtual_for(boost::asio::io_context& io, clamped_duration span) {
+  detail::require(span.count() >= 0, "run_virtual_for's span", span, "zero or more");
+  const detail::time_point start = detail::driver_of(io.get_executor()).core().clock().now();
+  return run_virtual_until(io, detail::later_by(start, span));
 }
 
 }  // namespace tickwheel

@@ -40,7 +40,7 @@ class task_scheduler {
   using executor_type = boost::asio::any_io_executor;
 
   /// Runs tasks on an executor or an execution context.
-  explicit task_scheduler(const detail::executor_or_context& ex)
+  explicit task_scheduler(const detail::executor_or_context<>& ex)
       : executor_(ex.get()), tasks_(make_scheduler(executor_)) {}
 
   /// Runs tasks one after another on a thread of its own, which starts with the first task.
@@ -86,14 +86,23 @@ class task_scheduler {
   template <detail::task_function F>
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
                                      on_failure failure = on_failure::keep_going) {
-    return add(initial, std::move(function), every(period, true, failure));
+    return schedule_at_fixed_rate(initial, period, std::move(function), missed_tick::burst,
+                                  failure);
   }
 
-  /// As above, but each run is due `period` after the previous one ended.
+  /// As above, but `missed` says what follows a run that ends a whole period after it was due.
+  template <detail::task_function F>
+  task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
+                                     missed_tick missed,
+                                     on_failure failure = on_failure::keep_going) {
+    return add(initial, std::move(function), every(period, missed, failure));
+  }
+
+  /// Each run is due `period` after the previous one ended.
   template <detail::task_function F>
   task_handle schedule_with_fixed_delay(clamped_duration initial, clamped_duration period,
                                         F function, on_failure failure = on_failure::keep_going) {
-    return add(initial, std::move(function), every(period, false, failure));
+    return add(initial, std::move(function), every(period, std::nullopt, failure));
   }
 
   /// As `schedule_after`, but the result or exception goes to a future, and is not logged.
@@ -135,7 +144,8 @@ class task_scheduler {
     return new detail::scheduler(home.core(), std::move(dispatch));
   }
 
-  static detail::run_every every(clamped_duration period, bool fixed_rate, on_failure failure) {
+  static detail::run_every every(clamped_duration period, std::optional<missed_tick> fixed_rate,
+                                 on_failure failure) {
     detail::require_positive("the task's period", period);
     return {period, fixed_rate, failure == on_failure::stop};
   }

@@ -3,7 +3,6 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/stream/stream_state.hpp>
-#include <tickwheel/detail/support/require.hpp>
 
 #include <boost/asio/buffer.hpp>
 #include <boost/asio/connect.hpp>
@@ -17,8 +16,9 @@ namespace tickwheel {
 /// A stream with idle limits for reading and writing, and an overall deadline.
 ///
 /// A limit cancels the operation that it applies to, which then fails with `error::idle` or
-/// `error::timeout`; the stream stays open. A next layer without per-operation cancellation is
-/// closed instead. Synchronous calls have no limits.
+/// `error::timeout`. A bare socket is still usable then; TLS and WebSocket streams, above or below
+/// this one, can only be closed. A next layer without per-operation cancellation is closed at once.
+/// Synchronous calls have no limits.
 ///
 /// Every asynchronous member:
 /// Errors: also `error::too_many_timers`, and `already_started` for a second read or second write.
@@ -30,8 +30,9 @@ namespace tickwheel {
 template <class NextLayer>
 class timed_stream {
   using error_code = boost::system::error_code;
-  using state = detail::stream_state<NextLayer>;
-  using operation = detail::stream_guard::operation;
+  using state = detail::stream_state<NextLayer, detail::cancelling_stream>;
+  using direction = detail::direction;
+  using operation = detail::stream_operation;
   using default_token = boost::asio::default_completion_token_t<
       typename std::remove_reference_t<NextLayer>::executor_type>;
 
@@ -50,6 +51,13 @@ class timed_stream {
       std::remove_reference_t<decltype(lowest_of(std::declval<next_layer_type&>()))>;
   using executor_type = typename next_layer_type::executor_type;
 
+  /// The same stream on another type of executor.
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other =
+        timed_stream<typename next_layer_type::template rebind_executor<OtherExecutor>::other>;
+  };
+
   /// Makes the next layer from `args`. There are no limits at first.
   template <class... Args>
     requires(!(std::same_as<std::remove_cvref_t<Args>, timed_stream> || ...) &&
@@ -59,6 +67,15 @@ class timed_stream {
 
   /// `other` may then only be destroyed or assigned to.
   timed_stream(timed_stream&& other) noexcept = default;
+
+  /// Takes the next layer and the limits of `other`, which has no operation pending.
+  template <class OtherLayer>
+    requires(std::constructible_from<NextLayer, OtherLayer> && !std::is_reference_v<OtherLayer> &&
+             !std::constructible_from<NextLayer, timed_stream<OtherLayer>>)
+  explicit timed_stream(timed_stream<OtherLayer>&& other)
+      : timed_stream(std::move(other.next_layer())) {
+    state_->copy_settings(*other.state_);
+  }
 
   timed_stream& operator=(timed_stream&& other) noexcept {
     timed_stream old(std::move(other));
@@ -88,16 +105,13 @@ class timed_stream {
   /// How long one read may wait for its first byte. Zero: no limit. A pending read starts afresh.
   ///
   /// Throws `std::invalid_argument` if negative.
-  void set_read_idle(clamped_duration limit) {
-    detail::require_limit("the read-idle limit", limit);
-    state_->set_idle_limit(state_->reading, limit);
-  }
+  void set_read_idle(clamped_duration limit) { state_->set_idle(direction::read, limit); }
 
-  /// How long one write may wait for room. Otherwise as `set_read_idle`.
-  void set_write_idle(clamped_duration limit) {
-    detail::require_limit("the write-idle limit", limit);
-    state_->set_idle_limit(state_->writing, limit);
-  }
+  /// How long one write may wait while the peer takes nothing. Otherwise as `set_read_idle`.
+  void set_write_idle(clamped_duration limit) { state_->set_idle(direction::write, limit); }
+
+  /// How long a read or write may wait with no progress in either direction. Otherwise as above.
+  void set_idle(clamped_duration limit) { state_->set_shared_idle(limit); }
 
   /// Sets the deadline of pending and later operations. Past it, they fail without starting.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }
@@ -105,10 +119,7 @@ class timed_stream {
   void expires_never() { expires_at(detail::never); }
 
   /// Closes the lowest layer, which aborts pending operations.
-  void close() noexcept {
-    const std::lock_guard held(state_->mutex);
-    detail::close_lowest_layer(next_layer());
-  }
+  void close() noexcept { state_->close(); }
 
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t read_some(const Buffers& buffers, ErrorCode&... ec) {
@@ -125,10 +136,7 @@ class timed_stream {
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
     requires boost::asio::is_mutable_buffer_sequence<Buffers>::value
   auto async_read_some(const Buffers& buffers, Token&& token = Token()) {
-    return transfer<Token>(state_->reading, buffers, token,
-                           [](auto& next, auto& into, auto&& done) {
-                             next.async_read_some(into, std::forward<decltype(done)>(done));
-                           });
+    return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
 
   /// Handler signature: `void(error_code, std::size_t)`.
@@ -136,10 +144,7 @@ class timed_stream {
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
     requires boost::asio::is_const_buffer_sequence<Buffers>::value
   auto async_write_some(const Buffers& buffers, Token&& token = Token()) {
-    return transfer<Token>(state_->writing, buffers, token,
-                           [](auto& next, auto& from, auto&& done) {
-                             next.async_write_some(from, std::forward<decltype(done)>(done));
-                           });
+    return state_->template async_transfer<direction::write, Token>(buffers, token);
   }
 
   /// Connects under the overall deadline. Handler signature: `void(error_code)`.
@@ -147,8 +152,8 @@ class timed_stream {
             boost::asio::completion_token_for<void(error_code)> Token = default_token>
     requires(!std::ranges::range<Endpoint>)
   auto async_connect(const Endpoint& peer, Token&& token = Token()) {
-    return guarded<Token>(
-        state_->writing, operation::connect, token,
+    return state_->template async_run<direction::write, Token>(
+        operation::connect, token,
         [peer](auto& next, auto done) { next.async_connect(peer, std::move(done)); });
   }
 
@@ -156,10 +161,12 @@ class timed_stream {
   /// Handler signature: `void(error_code, endpoint)`.
   template <std::ranges::range Endpoints, class Token = default_token>
   auto async_connect(const Endpoints& peers, Token&& token = Token()) {
-    return guarded<Token, typename next_layer_type::endpoint_type>(
-        state_->writing, operation::connect, token, [peers](auto& next, auto done) {
+    return state_->template async_run<direction::write, Token>(
+        operation::connect, token,
+        [peers](auto& next, auto done) {
           boost::asio::async_connect(next, peers, std::move(done));
-        });
+        },
+        typename next_layer_type::endpoint_type());
   }
 
   /// For Beast's WebSocket.
@@ -176,40 +183,16 @@ class timed_stream {
   }
 
  private:
+  template <class>
+  friend class timed_stream;
+
   template <class Handler>
   void start_teardown(boost::beast::role_type role, Handler&& handler) {
-    guarded<Handler>(state_->reading, operation::teardown, handler, [role](auto& next, auto done) {
-      using boost::beast::websocket::async_teardown;
-      async_teardown(role, next, std::move(done));
-    });
-  }
-
-  template <class Token, class... Results, class Start>
-  auto guarded(detail::stream_guard::direction& way, operation what, Token& token, Start start) {
-    const auto begin = [self = state_.get(), &way, what, start]<class Handler>(Handler&& handler) {
-      self->template run<Results...>(way, what, std::forward<Handler>(handler),
-                                     [&](auto done) { start(self->transport(), std::move(done)); });
-    };
-    return boost::asio::async_initiate<Token, void(error_code, Results...)>(
-        detail::initiate_on(state_->executor(), begin), token);
-  }
-
-  template <class Token, class Buffers, class Start>
-  auto transfer(detail::stream_guard::direction& way, const Buffers& buffers, Token& token,
-                Start start) {
-    const auto begin = [self = state_.get(), &way, start]<class Handler>(Handler&& handler,
-                                                                         const Buffers& data) {
-      // TLS uses an empty read as a way to post, even beside a real one.
-      if (boost::asio::buffer_size(data) == 0) {
-        start(self->transport(), data, std::forward<Handler>(handler));
-        return;
-      }
-      self->template run<std::size_t>(
-          way, operation::transfer, std::forward<Handler>(handler),
-          [&](auto done) { start(self->transport(), data, std::move(done)); });
-    };
-    return boost::asio::async_initiate<Token, void(error_code, std::size_t)>(
-        detail::initiate_on(state_->executor(), begin), token, buffers);
+    state_->template async_run<direction::read, Handler>(
+        operation::teardown, handler, [role](auto& next, auto done) {
+          using boost::beast::websocket::async_teardown;
+          async_teardown(role, next, std::move(done));
+        });
   }
 
   boost::intrusive_ptr<state> state_;

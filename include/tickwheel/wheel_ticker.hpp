@@ -3,46 +3,72 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
+#include <tickwheel/detail/core/periodic.hpp>
 #include <tickwheel/detail/support/require.hpp>
+#include <tickwheel/missed_tick.hpp>
 
 #include <cstdint>
 #include <memory>
 
 namespace tickwheel {
+namespace detail {
 
-/// What a ticker does when a tick is delivered a whole period late, or more. That late tick itself
-/// is always delivered.
-enum class missed_tick : std::uint8_t {
-  skip,   ///< Drop the missed ticks and keep to the schedule.
-  burst,  ///< Deliver every missed tick, without waiting, and keep to the schedule.
-  delay,  ///< Drop the missed ticks and start the schedule again from now.
+struct ticker_entry final : gate_entry {
+  std::optional<time_point> admit(time_point now) noexcept override {
+    if (expiry > now) return std::nullopt;
+    missed = static_cast<std::uint64_t>(between(expiry, now) / period);
+    return std::exchange(expiry, next_tick(expiry, now, period, policy));
+  }
+
+  duration period{};
+  missed_tick policy{};
+  std::uint64_t missed = 0;
 };
+
+}  // namespace detail
 
 /// A periodic timer that does not drift: tick `n` is due at `first + n * period`.
 ///
 /// A move takes pending waits along; the source may then only be destroyed or assigned to.
 ///
 /// Thread safety: distinct objects are safe, shared ones are not.
-class wheel_ticker {
+template <detail::io_executor Executor = boost::asio::any_io_executor>
+class basic_wheel_ticker {
  public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = Executor;
   using duration = std::chrono::steady_clock::duration;
   using time_point = std::chrono::steady_clock::time_point;
+
+  /// The same ticker on another type of executor.
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other = basic_wheel_ticker<OtherExecutor>;
+  };
 
   /// The first tick is one period from now. Takes an executor or an execution context.
   ///
   /// Throws `std::invalid_argument` unless `period` is positive.
-  wheel_ticker(const detail::executor_or_context& ex, clamped_duration period,
-               missed_tick policy = missed_tick::skip)
+  basic_wheel_ticker(const detail::executor_or_context<Executor>& ex, clamped_duration period,
+                     missed_tick policy = missed_tick::skip)
       : timer_(std::make_unique<base>(ex.get())) {
     timer_->entry.policy = policy;
     reset(period);
   }
 
-  wheel_ticker(const detail::executor_or_context& ex, clamped_duration period, missed_tick policy,
-               clamped_time_point first)
-      : wheel_ticker(ex, period, policy) {
+  basic_wheel_ticker(const detail::executor_or_context<Executor>& ex, clamped_duration period,
+                     missed_tick policy, clamped_time_point first)
+      : basic_wheel_ticker(ex, period, policy) {
     reset_at(first);
+  }
+
+  /// Takes the schedule and the pending waits of a ticker on another type of executor.
+  template <std::convertible_to<Executor> OtherExecutor>
+  basic_wheel_ticker(basic_wheel_ticker<OtherExecutor>&& other)
+      : timer_(std::make_unique<base>(Executor(other.get_executor()))) {
+    timer_->entry.period = other.period();
+    timer_->entry.policy = other.timer_->entry.policy;
+    timer_->entry.missed = other.missed();
+    timer_->take_waits(*other.timer_);
   }
 
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_->executor(); }
@@ -86,31 +112,25 @@ class wheel_ticker {
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the ticker cancels the wait.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-                detail::default_token>
+                boost::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
     return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
-        base::initiation(*timer_), token);
+        typename base::initiation(*timer_), token);
   }
 
  private:
-  struct schedule final : detail::gate_entry {
-    bool admit(time_point now) noexcept override {
-      const duration late = detail::between(expiry, now);
-      missed = static_cast<std::uint64_t>(late / period);
-      if (missed != 0 && policy == missed_tick::skip) expiry = now - (late % period);
-      if (missed != 0 && policy == missed_tick::delay) expiry = now;
-      expiry = detail::later_by(expiry, period);
-      return true;
-    }
+  template <detail::io_executor>
+  friend class basic_wheel_ticker;
 
-    duration period{};
-    missed_tick policy{};
-    std::uint64_t missed = 0;
-  };
-
-  using base = detail::timer_base<schedule, executor_type>;
+  using base = detail::timer_base<detail::ticker_entry, executor_type>;
 
   std::unique_ptr<base> timer_;
+};
+
+/// `basic_wheel_ticker` on any executor.
+class wheel_ticker : public basic_wheel_ticker<> {
+ public:
+  using basic_wheel_ticker::basic_wheel_ticker;
 };
 
 }  // namespace tickwheel

@@ -168,6 +168,11 @@ delivery::step delivery::deliver(held_lock& held, timer_entry& entry, bool& firs
 
   if (is_alarm) {
     entries.file_without_deadline(entry);
+  } else if (entry.kind == entry_kind::gate &&
+             !static_cast<gate_entry&>(entry).promise(entries.now())) {
+    entries.file(entry);
+    spend(chunk);
+    return step::go_on;
   } else {
     entries.take_wait(entry, *op);
   }
@@ -218,7 +223,9 @@ void delivery::probe() {
   held_lock held = core_.lock();
   core_.rounds_.enter_probe();
   const duration waited = watch_for_stall(core_.schedule_.read_clock(), worked_until_);
-  if (std::exchange(probe_times_pass_, false)) load_.note_pass(waited);
+  // If this was only part of a pass, it says something only if it was long.
+  if (std::exchange(probe_times_pass_, false) || waited > load_meter::shortest_slice)
+    load_.note_pass(waited);
   if (!core_.rounds_.any_queued()) post_round(held);
 }
 
@@ -228,6 +235,7 @@ bool delivery::io_seen(const held_lock& /*held*/, time_point deadline) const noe
 
 void delivery::await_io(const held_lock& /*held*/, timer_entry& entry) noexcept {
   const time_point now = core_.schedule_.now();
+  entry.expiry = std::min(entry.expiry, now);
   core_.schedule_.park(entry);
   if (catch_up_.begin(now, core_.admission_.pending()) && catch_up_.wants_sleep()) {
     core_.ticks_.wake(now);

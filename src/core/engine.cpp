@@ -31,11 +31,6 @@ engine::engine(const wheel_options& options, event_loop& loop)
       schedule_(clock_, options.slots, ticks_, rounds_),
       delivery_(*this, options.virtual_time) {}
 
-engine::reference engine::share(const held_lock& /*held*/) noexcept {
-  ++references_;
-  return reference(this);
-}
-
 void engine::release(held_lock& held) noexcept {
   if (--references_ != 0) return;
   held.unlock();
@@ -72,13 +67,13 @@ void engine::advance(duration step) {
   advance_to(later_by(clock_.now(), step));
 }
 
-bool engine::advance_to_next_event() {
+bool engine::advance_to_next_event(time_point end) {
   require_virtual_time();
   const held_lock held = lock();
   schedule_.flush();
   const tick_t next = schedule_.slots().next_event();
   // Virtual time stops short of the last tick.
-  if (next >= clock_.last_tick()) return false;
+  if (next >= clock_.last_tick() || clock_.start_of(next) > end) return false;
   advance_to(clock_.start_of(next));
   return true;
 }

@@ -65,7 +65,7 @@ void engine::abort_one(wait_op& op, outbox& aborted) noexcept {
   if (op.state == wait_state::sent) {
     op.result = outcome::aborted;
     note_arrival(op);
-    detach(op);
+    give_up(op);
   } else {
     detach(op);
     queue(op, outcome::aborted, aborted);
@@ -118,6 +118,7 @@ void engine::finish(unbatched_wait& op) {
 
 bool engine::deliver(held_lock& held, wait_op& op, bool batched) {
   if (op.way != route::executor) {
+    if (op.owner->kind == entry_kind::gate) static_cast<gate_entry*>(op.owner)->end_promise();
     return !try_fire(held, op) || complete(held, op, outcome::fired, batched);
   }
   op.state = wait_state::sent;
@@ -133,17 +134,26 @@ bool engine::deliver(held_lock& held, wait_op& op, bool batched) {
 // Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.
 bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
   timer_entry& entry = *op.owner;
-  const time_point due = entry.expiry;
   const time_point now = schedule_.now();
-  if (due <= now && (entry.kind != entry_kind::gate || static_cast<gate_entry&>(entry).admit(now)))
-      [[likely]] {
-    count_fired(held, entry, due);
-    detach(op);
-    return true;
+  std::optional<time_point> due;
+  if (entry.kind == entry_kind::gate) {
+    due = static_cast<gate_entry&>(entry).admit(now);
+  } else if (entry.expiry <= now) {
+    due = entry.expiry;
   }
+  if (!due) [[unlikely]] {
+    wait_again(entry);
+    return false;
+  }
+  count_fired(held, entry, *due);
+  detach(op);
+  return true;
+}
+
+void engine::wait_again(timer_entry& entry) noexcept {
   admission_.hold_work();
+  schedule_.start_from_first_wait();
   schedule_.file(entry);
-  return false;
 }
 
 void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
@@ -158,6 +168,15 @@ void engine::note_arrival(wait_op& op) noexcept {
   BOOST_ASSERT(op.state == wait_state::sent);
   op.state = wait_state::waiting;
   if (op.owner->kind == entry_kind::fixed) admission_.note_arrived();
+  if (op.owner->kind == entry_kind::gate) static_cast<gate_entry*>(op.owner)->end_promise();
+}
+
+// For a wait that was sent, and will not fire. What a gate promised it goes to the next in line.
+void engine::give_up(wait_op& op) noexcept {
+  timer_entry& entry = *op.owner;
+  const bool pass_on = entry.kind == entry_kind::gate && entry.waits->next != entry.waits;
+  detach(op);
+  if (pass_on && !closed_) wait_again(entry);
 }
 
 void engine::arrive(unbatched_wait& op) {
@@ -188,13 +207,11 @@ void engine::lost(unbatched_wait& op, bool retry) noexcept {
   if (op.owner != nullptr) note_arrival(op);
   if (retry && !closed_) {
     if (op.owner == nullptr) return queue(op, op.result, again);
-    admission_.hold_work();
-    schedule_.file(*op.owner);
-    return;
+    return wait_again(*op.owner);
   }
   if (op.owner != nullptr) {
     counters_.cancelled.add();
-    detach(op);
+    give_up(op);
     settle_soon();
   }
   complete(held, op, outcome::abandoned);

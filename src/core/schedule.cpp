@@ -20,8 +20,7 @@ schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, 
       wheel_(slots, static_cast<tick_t>(duration::max() / clock.tick())) {}
 
 tick_t schedule::tick_of(const timer_entry& entry) const noexcept {
-  if (entry.expiry >= clock_.end_of_time()) return no_tick;
-  return entry.overdue ? clock_.tick_at(entry.expiry) : clock_.tick_for(entry.expiry);
+  return entry.overdue ? clock_.tick_at(entry.expiry) : clock_.deadline_tick(entry.expiry);
 }
 
 void schedule::move(timer_entry& entry) noexcept {

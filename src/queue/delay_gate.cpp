@@ -12,8 +12,12 @@ constexpr std::size_t slice = 256;
 
 delay_gate::delay_gate(engine& core) : core_(core), order_(core.clock()) { expiry = never; }
 
+time_point delay_gate::next_look() const noexcept {
+  return open_ ? time_point::min() : order_.next_look(on_their_way_);
+}
+
 void delay_gate::follow(const held_lock& held) noexcept {
-  const time_point when = open_ ? time_point::min() : order_.next_look();
+  const time_point when = next_look();
   if (when != expiry) core_.reschedule(held, *this, when);
 }
 
@@ -63,15 +67,28 @@ delayed* delay_gate::remove_due() noexcept {
   }
 }
 
-bool delay_gate::admit(time_point now) noexcept {
-  if (open_) return true;
+bool delay_gate::promise(time_point now) noexcept {
+  const bool has_one = open_ || order_.promised() > on_their_way_ || order_.promise(now, slice);
+  if (has_one) ++on_their_way_;
+  expiry = next_look();
+  return has_one;
+}
+
+void delay_gate::end_promise() noexcept {
+  --on_their_way_;
+  expiry = next_look();
+}
+
+std::optional<time_point> delay_gate::admit(time_point now) noexcept {
+  if (open_) return now;
   delayed* const first = order_.first_due(now, slice);
   if (first != nullptr) {
     take_out(*first);
     set_aside_.push_back(*first);
   }
-  expiry = std::max(expiry, order_.next_look());
-  return first != nullptr;
+  expiry = next_look();
+  if (first == nullptr) return std::nullopt;
+  return first->overdue ? now : first->deadline;
 }
 
 delayed* delay_gate::collect() noexcept {

@@ -1,6 +1,7 @@
 #include <tickwheel/detail/queue/delay_order.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace tickwheel::detail {
 
@@ -8,13 +9,14 @@ namespace tickwheel::detail {
 delay_order::delay_order(const wheel_clock& clock) : clock_(clock), wheel_(32, clock.last_tick()) {}
 
 tick_t delay_order::tick_of(const delayed& node) const noexcept {
-  return node.deadline >= clock_.end_of_time() ? no_tick : clock_.tick_for(node.deadline);
+  return clock_.deadline_tick(node.deadline);
 }
 
 void delay_order::insert(delayed& node, time_point deadline) noexcept {
   node.deadline = deadline;
   node.order = inserted_++;
-  if (tick_of(node) <= wheel_.now()) {
+  node.overdue = clock_.has_passed(deadline);
+  if (node.overdue || tick_of(node) <= wheel_.now()) {
     near_.insert(near_.end(), node);
   } else {
     wheel_.insert(node, tick_of(node));
@@ -22,7 +24,9 @@ void delay_order::insert(delayed& node, time_point deadline) noexcept {
 }
 
 void delay_order::erase(delayed& node) noexcept {
-  if (node.is_linked()) {
+  if (std::exchange(node.promised, false)) {
+    promised_.erase(promised_.iterator_to(node));
+  } else if (node.is_linked()) {
     near_.erase(near_.iterator_to(node));
   } else {
     wheel_.erase(node);
@@ -30,6 +34,21 @@ void delay_order::erase(delayed& node) noexcept {
 }
 
 delayed* delay_order::first_due(time_point now, std::size_t budget) noexcept {
+  delayed* const other = first_unpromised(now, budget);
+  if (promised_.empty() || (other != nullptr && *other < *promised_.begin())) return other;
+  return &*promised_.begin();
+}
+
+bool delay_order::promise(time_point now, std::size_t budget) noexcept {
+  delayed* const first = first_unpromised(now, budget);
+  if (first == nullptr) return false;
+  erase(*first);
+  first->promised = true;
+  promised_.insert(promised_.end(), *first);
+  return true;
+}
+
+delayed* delay_order::first_unpromised(time_point now, std::size_t budget) noexcept {
   unfinished_ = !wheel_.advance(
       clock_.tick_for(now), budget,
       [this](wheel_node& node) { return tick_of(static_cast<delayed&>(node)); },
@@ -41,7 +60,8 @@ delayed* delay_order::first_due(time_point now, std::size_t budget) noexcept {
   return certain && first.deadline <= now ? &first : nullptr;
 }
 
-time_point delay_order::next_look() const noexcept {
+time_point delay_order::next_look(std::size_t spoken_for) const noexcept {
+  if (promised_.size() > spoken_for) return promised_.begin()->deadline;
   if (unfinished_) return time_point::min();
   const tick_t tick = wheel_.next_event();
   const time_point far = tick == no_tick ? never : clock_.start_of(tick);

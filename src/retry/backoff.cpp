@@ -1,5 +1,6 @@
 #include <tickwheel/backoff.hpp>
 
+#include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/require.hpp>
 
 #include <algorithm>
@@ -15,7 +16,8 @@ double count_of(nanoseconds value) noexcept { return static_cast<double>(value.c
 
 std::uint64_t fresh_seed() {
   thread_local std::mt19937_64 seeds(std::random_device{}());
-  return seeds();
+  // A forked worker inherits the generator.
+  return seeds() ^ (detail::platform::process_id() * 0xd6e8'feb8'6659'fd93);
 }
 
 }  // namespace

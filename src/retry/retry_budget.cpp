@@ -10,16 +10,17 @@ namespace {
 
 constexpr std::int64_t one_token = 1000;
 
-std::int64_t thousandths(std::string_view field, double tokens) {
+double thousandths(std::string_view field, double tokens) {
   detail::require(tokens >= 0.001 && tokens <= 1e9, field, tokens, "from 0.001 to 1000000000");
-  return std::llround(tokens * one_token);
+  // Just enough more that 1.001, which is a little less in binary, keeps its last digit.
+  return tokens * one_token * (1 + 1e-14);
 }
 
 }  // namespace
 
 retry_budget::retry_budget(double max_tokens, double token_ratio)
-    : max_(thousandths("retry_budget's max_tokens", max_tokens)),
-      ratio_(thousandths("retry_budget's token_ratio", token_ratio)),
+    : max_(std::llround(thousandths("retry_budget's max_tokens", max_tokens))),
+      ratio_(static_cast<std::int64_t>(thousandths("retry_budget's token_ratio", token_ratio))),
       tokens_(max_) {}
 
 std::int64_t retry_budget::add(std::int64_t amount) noexcept {
@@ -35,6 +36,10 @@ std::int64_t retry_budget::add(std::int64_t amount) noexcept {
 void retry_budget::record_success() noexcept { add(ratio_); }
 
 bool retry_budget::record_failure() noexcept { return 2 * add(-one_token) > max_; }
+
+bool retry_budget::allows_retry() const noexcept {
+  return 2 * tokens_.load(std::memory_order_relaxed) > max_;
+}
 
 double retry_budget::tokens() const noexcept {
   return static_cast<double>(tokens_.load(std::memory_order_relaxed)) / one_token;

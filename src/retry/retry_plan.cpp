@@ -1,5 +1,7 @@
 #include <tickwheel/detail/retry/retry_plan.hpp>
 
+#include <tickwheel/detail/support/require.hpp>
+
 #include <algorithm>
 
 namespace tickwheel::detail {
@@ -9,29 +11,62 @@ time_point end_of(duration limit, time_point now) noexcept {
   return limit == duration::zero() ? never : later_by(now, limit);
 }
 
+/// A hedge retries a failure at once.
+retry_policy as_retries(hedge_policy& policy) {
+  require(policy.delay.count() >= 0, "hedge_policy::delay", policy.delay, "zero or more");
+  require(policy.max_attempts >= 1 && policy.max_attempts <= 1000, "hedge_policy::max_attempts",
+          policy.max_attempts, "from 1 to 1000");
+  require_limit("hedge_policy::attempt_limit", policy.attempt_limit);
+  return {.initial = duration::zero(),
+          .jitter = jitter_mode::none,
+          .max_attempts = policy.max_attempts,
+          .attempt_limit = policy.attempt_limit,
+          .seed = 0,
+          .retry_if = std::move(policy.retry_if),
+          .budget = std::move(policy.budget),
+          .deadline = policy.deadline};
+}
+
 }  // namespace
 
+retry_plan::retry_plan(retry_policy policy)
+    : policy_(std::move(policy)), delays_(policy_), give_up_at_(policy_.deadline) {}
+
+retry_plan::retry_plan(hedge_policy policy) : retry_plan(as_retries(policy)) {
+  hedge_delay_ = policy.delay;
+}
+
 time_point retry_plan::begin_attempt(time_point now) noexcept {
-  if (++attempt_ == 1) give_up_at_ = end_of(policy_.total_limit, now);
+  if (++attempts_ == 1) give_up_at_ = std::min(give_up_at_, end_of(policy_.total_limit, now));
   return std::min(give_up_at_, end_of(policy_.attempt_limit, now));
+}
+
+std::optional<duration> retry_plan::hedge_delay() const noexcept {
+  return attempts_ == policy_.max_attempts ? std::nullopt : hedge_delay_;
+}
+
+bool retry_plan::may_hedge() const noexcept {
+  return !policy_.budget || policy_.budget->allows_retry();
 }
 
 void retry_plan::succeeded() const noexcept {
   if (policy_.budget) policy_.budget->record_success();
 }
 
-std::optional<duration> retry_plan::failed(boost::system::error_code ec,
-                                           std::exception_ptr exception, time_point now) {
-  const retry_failure failure{attempt_, ec, std::move(exception)};
-  const retry_decision decision = policy_.retry_if ? policy_.retry_if(failure) : true;
+retry_plan::verdict retry_plan::failed(const retry_failure& failure,
+                                       std::optional<retry_decision> judged, time_point now) {
+  if (!judged) judged = policy_.retry_if ? policy_.retry_if(failure) : true;
   // A failure that is not worth retrying says nothing about the server's health.
-  if (!decision.retry) return std::nullopt;
-  if (policy_.budget && !policy_.budget->record_failure()) return std::nullopt;
-  if (attempt_ == policy_.max_attempts) return std::nullopt;
-  const duration delay = std::max(decision.delay.value_or(delays_.next()), duration::zero());
-  if (give_up_at_ != never && out_of_time(later_by(now, delay))) return std::nullopt;
+  if (!judged->retry) return {action::give_up};
+  if (policy_.budget && !policy_.budget->record_failure()) return {action::no_more};
+  if (attempts_ == policy_.max_attempts) return {action::no_more};
+  // One hedged attempt's failure does not cut short the pause that another's asked for.
+  const duration delay = std::max(
+      {judged->delay.value_or(delays_.next()), between(now, not_before_), duration::zero()});
+  not_before_ = later_by(now, delay);
+  if (give_up_at_ != never && out_of_time(not_before_)) return {action::no_more};
   if (policy_.on_retry) policy_.on_retry(failure, delay);
-  return delay;
+  return {action::retry, delay};
 }
 
 }  // namespace tickwheel::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/map_actor.hpp"
 #include "model/timer_actors.hpp"
 #include "model/tool_actors.hpp"
 
@@ -10,7 +11,7 @@ namespace model {
 inline std::size_t run_program(std::span<const std::uint8_t> bytes) {
   world w{choices(bytes)};
   std::tuple<timer_actor, idle_actor, ticker_actor, limit_actor, task_actor, queue_actor,
-             reaper_actor>
+             reaper_actor, map_actor>
       actors;
   const auto act = [&] {
     // Plain timers get the spare numbers.

@@ -15,7 +15,7 @@ class limit_actor {
     const nanoseconds work = w.pick.positive_delay();
     const nanoseconds limit = w.pick.positive_delay();
     const asio::any_io_executor ex = w.some_executor();
-    switch (w.pick.below(3)) {
+    switch (w.pick.below(5)) {
       case 0:
         return async_sleep(ex, work, timeout(limit, judge(w, work, limit, error::timeout)));
       case 1: {
@@ -25,6 +25,22 @@ class limit_actor {
                                        [stream, done = judge(w, work, limit, error::idle)](
                                            error_code ec, std::size_t) { done(ec); });
       }
+      case 2:
+        return async_sleep_until(
+            ex, w.books.after(work),
+            deadline(time_budget(ex, limit), judge(w, work, limit, error::timeout)));
+      case 3:
+        // Only the first attempt ever ends by itself.
+        return async_hedge(
+            ex,
+            {.delay = w.pick.positive_delay(),
+             .max_attempts = 3,
+             .deadline = time_budget(ex, limit)},
+            [=, done_at = w.books.after(work)](const attempt_info& info) {
+              return async_sleep_until(ex, info.number == 1 ? done_at : time_point::max(),
+                                       asio::deferred);
+            },
+            judge(w, work, limit, error::timeout));
       default:
         async_retry(
             ex, {.max_attempts = 1, .attempt_limit = limit},

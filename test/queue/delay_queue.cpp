@@ -158,3 +158,46 @@ BOOST_AUTO_TEST_CASE(values_need_only_move_and_destruction_aborts) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_CASE(consumers_elsewhere_are_sent_for_only_in_turn, virtual_context) {
+  asio::io_context other;
+  delay_queue<int> queue(io);
+  std::array<asio::cancellation_signal, 100> signals;
+  numbers served;
+  for (std::size_t i = 0; i < signals.size(); ++i) {
+    const auto handler = [&served, i](error_code ec, int value) {
+      if (!ec) served.push_back((100 * static_cast<int>(i)) + value);
+    };
+    queue.async_pop(
+        asio::bind_cancellation_slot(signals.at(i).slot(), asio::bind_executor(other, handler)));
+  }
+  advance(1500us);
+  for (const int value : {1, 2}) queue.push_after(0s, value);
+  poll();
+  // The first one's value goes to the next in line.
+  signals[0].emit(asio::cancellation_type::terminal);
+  queue.push_after(1s, 3);
+  run();
+  BOOST_TEST(other.poll() == 4U);
+  CHECK_EACH(served, (numbers{101, 202, 303}));
+  queue.close();
+  poll();
+  BOOST_TEST(other.poll() == 96U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_pop_outlasts_the_removal_of_the_last_value, virtual_context) {
+  delay_queue<int> queue(io);
+  numbers got;
+  const delay_key only = queue.push_after(1s, 1);
+  queue.async_pop([&](error_code, int value) { got = {value, elapsed_ms()}; });
+  poll();
+  queue.erase(only);
+  run_virtual_for(io, 5s);
+  BOOST_TEST((got.empty() && pending() == 1));
+  const delay_key first = queue.push_after(1s, 2);
+  queue.push_after(1s, 3);
+  // Among equal deadlines, a rescheduled value goes last.
+  queue.reschedule_after(first, 1s);
+  run();
+  CHECK_EACH(got, (numbers{3, 6000}));
+}

@@ -165,6 +165,60 @@ BOOST_AUTO_TEST_CASE(a_coroutine_is_retried_when_it_throws) {
   BOOST_TEST(elapsed_ms() == 1303);
 }
 
+BOOST_AUTO_TEST_CASE(a_deadline_is_not_overrun_and_with_no_time_left_nothing_starts) {
+  policy.deadline = time_budget(io, 300ms);
+  retry();
+  CHECK_EACH(starts, (numbers{0, 100}));
+  BOOST_TEST(elapsed_ms() == 100);
+  for (const nanoseconds left : {0ns, -1ns}) {
+    policy.deadline = wheel.now() + left;
+    retry();
+  }
+  BOOST_TEST(starts.size() == 2U);
+  CHECK_EACH(results, (codes{refused, error::timeout, error::timeout}));
+}
+
+BOOST_AUTO_TEST_CASE(an_attempt_is_told_its_number_and_budget_and_its_result_is_judged) {
+  policy = {.max_attempts = 3, .attempt_limit = 1s, .deadline = start + 4500ms};
+  const auto get = [&](attempt_info info) -> awaitable<int> {
+    starts.push_back(info.budget.remaining() / 1ms);
+    co_return 500 + static_cast<int>(info.number);
+  };
+  const auto judge = [](int status) { return status >= 500 ? retry_decision::after(2s) : false; };
+  async_retry(io, policy, judged_attempt{get, judge}, [&](const std::exception_ptr& e, int status) {
+    rethrow(e);
+    starts.push_back(status);
+  });
+  run();
+  CHECK_EACH(starts, (numbers{1000, 1000, 500, 503}));
+}
+
+BOOST_AUTO_TEST_CASE(the_predicate_sees_the_code_of_a_standard_exception) {
+  const auto refuse = []() -> awaitable<void> {
+    throw std::system_error(std::make_error_code(std::errc::connection_refused));
+    co_return;
+  };
+  policy.retry_if = [](const retry_failure& failure) {
+    BOOST_CHECK(failure.error == boost::system::errc::connection_refused);
+    throw std::runtime_error("predicate");
+    return true;
+  };
+  async_retry(io, policy, refuse, rethrow);
+  CHECK_THROWS_WITH(run(), std::runtime_error, "predicate");
+}
+
+BOOST_AUTO_TEST_CASE(an_exception_that_the_handler_cannot_carry_leaves_run_as_well) {
+  policy.on_retry = [](const retry_failure&, nanoseconds) { throw std::runtime_error("on_retry"); };
+  CHECK_THROWS_WITH(retry(), std::runtime_error, "on_retry");
+  const auto once_only = [first = attempt(), calls = 0]() mutable {
+    if (++calls == 2) throw std::runtime_error("second call");
+    return first();
+  };
+  async_retry(io, {}, once_only, note(results));
+  CHECK_THROWS_WITH(run(), std::runtime_error, "second call");
+  CHECK_EACH(results, codes(2, refused));
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_policy_throws_at_the_call) {
   policy.multiplier = 0;
   CHECK_THROWS_WITH(begin(), std::invalid_argument, "multiplier");

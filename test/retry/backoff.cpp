@@ -2,6 +2,11 @@
 
 #include "support/fixture.hpp"
 
+#if defined(__unix__)
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
+
 #include <limits>
 
 namespace {
@@ -101,3 +106,28 @@ BOOST_AUTO_TEST_CASE(the_budget_follows_the_token_scheme) {
   for (int i = 0; i < 13; ++i) budget.record_success();
   BOOST_TEST(budget.record_failure());
 }
+
+BOOST_AUTO_TEST_CASE(the_token_ratio_is_truncated_to_thousandths) {
+  for (const auto& [ratio, gained] : {std::pair{0.5466, 546}, {1.001, 1001}, {0.1, 100}}) {
+    retry_budget budget(10, ratio);
+    for (int i = 0; i < 10; ++i) budget.record_failure();
+    budget.record_success();
+    BOOST_TEST(std::lround(budget.tokens() * 1000) == gained);
+  }
+}
+
+#if defined(__unix__)
+BOOST_AUTO_TEST_CASE(forked_workers_draw_different_jitter) {
+  const auto draw = [] { return backoff({.initial = 1h, .max = 1h}).next().count(); };
+  draw();
+  std::array<int, 2> ends{};
+  BOOST_TEST_REQUIRE(pipe(ends.data()) == 0);
+  const pid_t child = fork();
+  const auto own = draw();
+  if (child == 0) _exit(write(ends[1], &own, sizeof own) > 0 ? 0 : 1);
+  auto other = own;
+  BOOST_TEST_REQUIRE(read(ends[0], &other, sizeof other) > 0);
+  waitpid(child, nullptr, 0);
+  BOOST_TEST(other != own);
+}
+#endif

@@ -239,3 +239,19 @@ BOOST_AUTO_TEST_CASE(cancel_reaches_a_task_queued_on_a_strand) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_CASE(a_fixed_rate_task_takes_the_tickers_policies_after_a_stall) {
+  const auto runs = [](auto... policy) {
+    virtual_context c;
+    task_scheduler tasks(c.io);
+    numbers times;
+    tasks.schedule_at_fixed_rate(1s, 1s, [&] { times.push_back(c.elapsed_ms()); }, policy...);
+    c.advance(3500ms);
+    run_virtual_for(c.io, 1200ms);
+    tasks.stop();
+    return times;
+  };
+  CHECK_EACH(runs(), (numbers{3500, 3500, 3500, 4000}));
+  CHECK_EACH(runs(missed_tick::skip), (numbers{3500, 4000}));
+  CHECK_EACH(runs(missed_tick::delay, on_failure::stop), (numbers{3500, 4500}));
+}

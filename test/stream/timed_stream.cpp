@@ -50,6 +50,24 @@ struct deaf_layer {
   std::function<void()> close = [] {};
 };
 
+/// As above, but it is closed only through Beast's hook.
+struct hooked_layer {
+  using executor_type = asio::any_io_executor;
+
+  [[nodiscard]] executor_type get_executor() const { return inner.executor; }
+
+  template <class Handler>
+  void async_read_some(asio::mutable_buffer into, Handler handler) {
+    inner.async_read_some(into, std::move(handler));
+  }
+
+  friend void beast_close_socket(hooked_layer& self) {
+    std::exchange(self.inner.close, [] {})();
+  }
+
+  deaf_layer inner;
+};
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(limits, connected)
@@ -115,6 +133,52 @@ BOOST_AUTO_TEST_CASE(a_slow_write_survives_while_it_progresses) {
   run();
   CHECK_EACH(results, codes{idle});
   BOOST_TEST(elapsed_ms() == 11'000);
+}
+
+#if defined(__linux__)
+BOOST_AUTO_TEST_CASE(a_write_survives_while_the_kernels_queue_moves) {
+  stream->set_write_idle(1s);
+  std::vector<char> sink(1024);
+  // Small writes fill the queue. Taking one at a time leaves too little room to end the next.
+  const std::function<void(error_code, std::size_t)> write = [&](error_code ec, std::size_t) {
+    if (ec) return results.push_back(ec);
+    stream->async_write_some(asio::buffer(large, sink.size()), write);
+  };
+  write(ok, 0);
+  for (int i = 0; i < 10; ++i) {
+    pass(500ms);
+    peer.receive(asio::buffer(sink));
+  }
+  BOOST_TEST(results.empty());
+  run();
+  CHECK_EACH(results, codes{idle});
+  BOOST_CHECK(elapsed_ms() >= 6000 && elapsed_ms() <= 6126);
+}
+#endif
+
+BOOST_AUTO_TEST_CASE(progress_either_way_renews_the_shared_limit) {
+  stream->set_idle(1s);
+  read();
+  for (int i = 0; i < 10; ++i) {
+    pass(500ms);
+    stream->async_write_some(asio::buffer(data, 1), asio::detached);
+    peer.receive(asio::buffer(large));
+  }
+  run();
+  CHECK_EACH(results, codes{idle});
+  BOOST_TEST(elapsed_ms() == 6000);
+  CHECK_THROWS_WITH(stream->set_idle(-1s), std::invalid_argument, "idle limit is -1 s");
+}
+
+BOOST_AUTO_TEST_CASE(a_layer_with_only_beasts_hook_is_closed) {
+  timed_stream<hooked_layer> hooked(hooked_layer{{ex}});
+  hooked.set_read_idle(1s);
+  hooked.async_read_some(asio::buffer(data), note(results));
+  run();
+  hooked.async_read_some(asio::buffer(data), note(results));
+  hooked.close();
+  run();
+  CHECK_EACH(results, (codes{idle, asio::error::eof}));
 }
 
 BOOST_AUTO_TEST_CASE(a_trickle_ends_at_the_deadline) {

@@ -19,11 +19,13 @@ struct busy : busy_context {
     return [this, i](auto&&... /*results*/) { note_due(due(i)); };
   }
 
-  void expect_punctual(int expected = count) {
+  /// It takes the first three passes to learn that the loop is busy. A cancelled operation needs
+  /// one more to complete, whoever cancels it.
+  void expect_punctual(int expected = count, int passes = 4) {
     run_busy(300ms);
     BOOST_TEST(delivered == expected);
     BOOST_TEST(early == 0);
-    BOOST_TEST(worst_in_passes() <= 4);
+    BOOST_TEST(worst_in_passes() <= passes);
   }
 
   asio::any_io_executor strand = asio::make_strand(io);
@@ -66,7 +68,7 @@ BOOST_AUTO_TEST_CASE(tickers) {
 
 BOOST_AUTO_TEST_CASE(timeouts) {
   for (int i = 0; i < count; ++i) async_sleep(strand, 1h, deadline(due(i), handler(i)));
-  expect_punctual();
+  expect_punctual(count, 5);
 }
 
 BOOST_AUTO_TEST_CASE(streams) {
@@ -76,7 +78,7 @@ BOOST_AUTO_TEST_CASE(streams) {
     streams.emplace_back(strand).expires_at(due(i));
     streams.back().async_read_some(asio::buffer(&byte, 1), handler(i));
   }
-  expect_punctual();
+  expect_punctual(count, 5);
 }
 
 BOOST_AUTO_TEST_CASE(watches) {

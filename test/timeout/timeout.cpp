@@ -150,6 +150,43 @@ BOOST_AUTO_TEST_CASE(a_spawned_coroutine_throws_the_timeout) {
   BOOST_TEST(elapsed_ms() == 4000);
 }
 
+BOOST_AUTO_TEST_CASE(a_coroutine_is_limited_without_co_spawn) {
+  const auto special = []() -> awaitable<no_blank> { co_return no_blank(1); };
+  const auto body = [&]() -> awaitable<void> {
+    const int answer = co_await timeout(2s, answer_after(1s));
+    BOOST_TEST(answer == 42);
+    co_await timeout(1s, special());
+    co_await deadline(start + 3s, answer_after(1h));
+  };
+  BOOST_TEST(thrown_code([&] { run(body()); }) == timed_out);
+  BOOST_TEST(elapsed_ms() == 3000);
+}
+
+BOOST_AUTO_TEST_CASE(a_cancellation_in_another_kind_of_exception_is_the_timeout) {
+  using namespace asio::experimental::awaitable_operators;
+  const auto translated = []() -> awaitable<void> {
+    const auto [ec] = co_await async_sleep(1h, asio::as_tuple(use_awaitable));
+    throw std::system_error(ec);
+  };
+  const auto refuse = []() -> awaitable<void> {
+    throw boost::system::system_error(asio::error::connection_refused);
+    co_return;
+  };
+  const auto either = [&]() -> awaitable<void> { co_await (refuse() || translated()); };
+  const auto threw = [&](const std::exception_ptr& e) { results.push_back(thrown_code(e)); };
+  asio::co_spawn(io, translated(), timeout(1s, threw));
+  asio::co_spawn(io, either(), timeout(1s, threw));
+  run();
+  CHECK_EACH(results, codes(2, timed_out));
+}
+
+BOOST_AUTO_TEST_CASE(closing_is_the_safe_way_to_give_up_in_the_limits_own_tick) {
+  async_sleep(ex, 1s, [&](error_code) { socket.close(); });
+  socket.async_read_some(buffer, timeout(1s, note(results)));
+  run();
+  CHECK_EACH(results, codes{aborted});
+}
+
 BOOST_AUTO_TEST_CASE(an_always_ready_loop_ends_at_the_deadline) {
   const auto limit = deadline(start + 10ms, use_awaitable);
   const auto each_step = [&]() -> awaitable<void> {

@@ -68,21 +68,6 @@ auto hold_work(const Executor& ex) {
 template <executor Executor>
 using work_on = decltype(hold_work(std::declval<const Executor&>()));
 
-/// Converts from an executor or from an execution context.
-class executor_or_context {
- public:
-  template <io_executor Executor>
-  executor_or_context(Executor ex) : executor_(std::move(ex)) {}
-
-  template <execution_context Context>
-  executor_or_context(Context& context) : executor_(context.get_executor()) {}
-
-  [[nodiscard]] const asio::any_io_executor& get() const noexcept { return executor_; }
-
- private:
-  asio::any_io_executor executor_;
-};
-
 using default_token = asio::default_completion_token_t<asio::any_io_executor>;
 
 }  // namespace tickwheel::detail

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/asio/arena.hpp>
 #include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/erased_executor.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/strand.hpp>
@@ -92,8 +93,8 @@ class bare_context : pinned {
   /// Whether `ex` asks for nothing more than a thread of this context.
   template <class Executor>
   [[nodiscard]] bool is_plain(const Executor& ex) const noexcept {
-    if constexpr (std::same_as<Executor, asio::any_io_executor>) {
-      return known() && ex == plain_;
+    if constexpr (std::derived_from<Executor, asio::any_io_executor>) {
+      return known() && static_cast<const asio::any_io_executor&>(ex) == plain_;
     } else if constexpr (std::same_as<Executor, asio::io_context::executor_type> ||
                          std::same_as<Executor, asio::thread_pool::executor_type>) {
       return &context_of(ex) == &context_;
@@ -118,12 +119,12 @@ class bare_context : pinned {
   /// the context's own type of executor. Returns whether it did.
   template <class Executor, class Use>
   bool with_strand(const Executor& ex, Use use) const {
-    if constexpr (std::same_as<Executor, asio::any_io_executor>) {
+    if constexpr (std::derived_from<Executor, asio::any_io_executor>) {
       const auto attempt = [&](const auto* strand) {
         return strand != nullptr && this->with_strand(*strand, use);
       };
       return attempt(ex.template target<io_strand>()) ||
-             attempt(ex.template target<asio::strand<Executor>>()) ||
+             attempt(ex.template target<asio::strand<asio::any_io_executor>>()) ||
              attempt(ex.template target<pool_strand>());
     } else if constexpr (std::same_as<Executor, asio::strand<asio::any_io_executor>>) {
       if (!is_plain(ex.get_inner_executor())) return false;
@@ -152,7 +153,10 @@ class bare_context : pinned {
     } else if constexpr (std::derived_from<context_type, asio::thread_pool>) {
       adopt<asio::thread_pool>(pool_, context_of(ex));
     } else {
-      unwrap(asio::prefer(asio::any_io_executor(ex), asio::execution::outstanding_work.untracked));
+      if constexpr (requires { ex.template target<io_strand>(); }) {
+        if (learn_from_known_types(ex)) return;
+      }
+      unwrap(asio::prefer(erase(ex), asio::execution::outstanding_work.untracked));
     }
   }
 
@@ -198,21 +202,22 @@ class bare_context : pinned {
     slot.store(&context, std::memory_order_release);
   }
 
-  template <class... Targets>
-  bool learn_from_target(const asio::any_io_executor& ex) {
+  template <class Polymorphic>
+  bool learn_from_known_types(const Polymorphic& ex) {
     const auto attempt = [this](const auto* target) {
       if (target != nullptr) this->learn(*target);
       return target != nullptr;
     };
-    return (attempt(ex.target<Targets>()) || ...);
+    return attempt(ex.template target<asio::io_context::executor_type>()) ||
+           attempt(ex.template target<io_strand>()) ||
+           attempt(ex.template target<asio::thread_pool::executor_type>()) ||
+           attempt(ex.template target<pool_strand>());
   }
 
   void unwrap(const asio::any_io_executor& ex) {
-    using pool_executor = asio::thread_pool::executor_type;
     if (const auto* strand = ex.target<asio::strand<asio::any_io_executor>>()) {
       unwrap(strand->get_inner_executor());
-    } else if (!learn_from_target<asio::io_context::executor_type, io_strand, pool_executor,
-                                  pool_strand>(ex)) {
+    } else if (!learn_from_known_types(ex)) {
       // There is no seeing through this one. It serves until a timer brings a better one.
       const std::lock_guard held(mutex_);
       if (!opaque_ && !closed_) opaque_ = ex;

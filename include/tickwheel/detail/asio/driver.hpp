@@ -3,6 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/bare_context.hpp>
 #include <tickwheel/detail/asio/binding.hpp>
+#include <tickwheel/detail/asio/real_wait_traits.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
@@ -138,7 +139,7 @@ class driver final : event_loop {
   bare_context context_;
   binding plain_{engine_.get(), this, &context_.plain()};
   asio::strand<executor_type> strand_{executor_type(context_)};
-  asio::basic_waitable_timer<clock, asio::wait_traits<clock>, executor_type> timer_{
+  asio::basic_waitable_timer<clock, real_wait_traits, executor_type> timer_{
       executor_type(context_)};
   asio::any_io_executor work_;
   binding_cache strands_;

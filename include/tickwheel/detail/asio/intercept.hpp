@@ -1,18 +1,22 @@
 #pragma once
 
 #include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/hooks.hpp>
 
 #include <boost/asio/associator.hpp>
 
 namespace tickwheel::detail {
 
-/// A handler that calls `action(handler, results...)`, and has the associations of `handler`.
+/// A handler that calls `action(handler, results...)`, and has the associations of `handler`. If
+/// the action has a `slot()`, that is its cancellation slot.
 template <class Handler, class Action>
-struct intercepted {
+struct intercepted : forwards_hooks<intercepted<Handler, Action>> {
   template <class... Results>
   void operator()(Results&&... results) {
     std::move(action)(std::move(handler), std::forward<Results>(results)...);
   }
+
+  [[nodiscard]] Handler& wrapped() noexcept { return handler; }
 
   Handler handler;
   Action action;
@@ -20,7 +24,7 @@ struct intercepted {
 
 template <class Handler, class Action>
 intercepted<std::decay_t<Handler>, Action> intercept(Handler&& handler, Action action) {
-  return {std::forward<Handler>(handler), std::move(action)};
+  return {{}, std::forward<Handler>(handler), std::move(action)};
 }
 
 /// The initiation of an operation on a tool, which `asio::cancel_after` can ask for an executor.
@@ -54,5 +58,18 @@ struct boost::asio::associator<Associator, tickwheel::detail::intercepted<Handle
       const tickwheel::detail::intercepted<Handler, Action>& outer,
       const Fallback&... fallback) noexcept {
     return Associator<Handler, Candidate>::get(outer.handler, fallback...);
+  }
+};
+
+template <class Handler, class Action, class Candidate>
+  requires requires(const Action& action) { action.slot(); }
+struct boost::asio::associated_cancellation_slot<tickwheel::detail::intercepted<Handler, Action>,
+                                                 Candidate> {
+  using type = decltype(std::declval<const Action&>().slot());
+
+  template <class... Fallback>
+  static type get(const tickwheel::detail::intercepted<Handler, Action>& outer,
+                  const Fallback&... /*fallback*/) noexcept {
+    return outer.action.slot();
   }
 };

@@ -21,9 +21,15 @@ void dispatch_result(const IoExecutor& io, Handler handler, std::tuple<Results..
   asio::dispatch(ex, asio::bind_allocator(allocator, std::move(call)));
 }
 
+/// An executor that can be told never to run a function inline.
+template <class Executor>
+concept can_post = !asio::execution::is_executor<Executor>::value ||
+                   asio::can_require<const Executor&, asio::execution::blocking_t::never_t>::value;
+
 /// As `dispatch_result`, but never inline. It goes by way of `io`, because not every handler's
 /// executor can post.
 template <executor IoExecutor, class Handler, class... Results>
+  requires can_post<IoExecutor>
 void post_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
   auto work = hold_work(asio::get_associated_executor(handler, io));
   const auto allocator = asio::get_associated_allocator(handler);

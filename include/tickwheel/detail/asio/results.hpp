@@ -3,12 +3,14 @@
 // Reading and making the results of operations that the library does not know.
 
 #include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/erased_executor.hpp>
 
 #include <boost/asio/experimental/channel_error.hpp>
 #include <boost/asio/multiple_exceptions.hpp>
 #include <boost/system/system_error.hpp>
 
 #include <exception>
+#include <system_error>
 #include <tuple>
 
 namespace tickwheel::detail {
@@ -19,12 +21,14 @@ concept error_result =
 
 inline error_code code_of(error_code ec) noexcept { return ec; }
 
-/// The code that a `system_error` carries, else none.
+/// The code that a `system_error`, Boost's or the standard one, carries, else none.
 inline error_code code_of(const std::exception_ptr& exception) noexcept {
   try {
     if (exception) std::rethrow_exception(exception);
     return {};
   } catch (const boost::system::system_error& failure) {
+    return failure.code();
+  } catch (const std::system_error& failure) {
     return failure.code();
   } catch (const asio::multiple_exceptions& several) {
     return code_of(several.first_exception());
@@ -35,7 +39,22 @@ inline error_code code_of(const std::exception_ptr& exception) noexcept {
 
 /// Channels have their own word for it.
 inline bool is_cancellation(error_code ec) noexcept {
-  return ec == asio::error::operation_aborted || ec == asio::experimental::error::channel_cancelled;
+  return ec == asio::error::operation_aborted || ec == boost::system::errc::operation_canceled ||
+         ec == asio::experimental::error::channel_cancelled;
+}
+
+inline bool may_be_cancellation(error_code ec) noexcept { return is_cancellation(ec); }
+
+/// `multiple_exceptions` keeps only the first, so it may hide a cancellation.
+inline bool may_be_cancellation(const std::exception_ptr& exception) noexcept {
+  try {
+    if (exception) std::rethrow_exception(exception);
+    return false;
+  } catch (const asio::multiple_exceptions&) {
+    return true;
+  } catch (...) {
+    return is_cancellation(code_of(exception));
+  }
 }
 
 template <error_result Error>
@@ -52,12 +71,12 @@ template <class T>
 concept blank_result =
     std::default_initializable<T> || std::constructible_from<T, const asio::any_io_executor&>;
 
-template <blank_result T>
-T make_blank([[maybe_unused]] const asio::any_io_executor& ex) {
+template <blank_result T, io_executor Executor>
+T make_blank([[maybe_unused]] const Executor& ex) {
   if constexpr (std::default_initializable<T>) {
     return T();
   } else {
-    return T(ex);
+    return T(erase(ex));
   }
 }
 
@@ -72,7 +91,8 @@ template <error_result Error, class... Values>
 struct failure_of<void(Error, Values...)> {
   static constexpr bool possible = true;
 
-  static auto make(error_code ec, [[maybe_unused]] const asio::any_io_executor& ex) {
+  template <io_executor Executor>
+  static auto make(error_code ec, [[maybe_unused]] const Executor& ex) {
     return std::tuple<std::decay_t<Error>, std::decay_t<Values>...>(
         as_result<std::decay_t<Error>>(ec), make_blank<std::decay_t<Values>>(ex)...);
   }
@@ -84,7 +104,8 @@ template <class... Results>
 struct failure_of<void(std::tuple<Results...>)> {
   static constexpr bool possible = true;
 
-  static auto make(error_code ec, const asio::any_io_executor& ex) {
+  template <io_executor Executor>
+  static auto make(error_code ec, const Executor& ex) {
     return std::make_tuple(failure_of<void(Results...)>::make(ec, ex));
   }
 };

@@ -26,8 +26,8 @@ class alarm : public elastic_entry {
 
   [[nodiscard]] bool enrolled() const noexcept { return state() != entry_state::idle; }
 
-  [[nodiscard]] bool unshared() const noexcept {
-    return references_.load(std::memory_order_acquire) == 1;
+  [[nodiscard]] std::uint32_t references() const noexcept {
+    return references_.load(std::memory_order_acquire);
   }
 
   friend void intrusive_ptr_add_ref(alarm* self) noexcept {
@@ -35,7 +35,7 @@ class alarm : public elastic_entry {
   }
 
   friend void intrusive_ptr_release(alarm* self) noexcept {
-    if (self->unshared() || self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    if (self->references() == 1 || self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
       self->destroy();
     }
   }

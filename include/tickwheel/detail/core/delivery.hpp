@@ -52,6 +52,11 @@ class delivery : pinned {
   /// Has a ringing alarm ring again once I/O has caught up with the latest stall.
   void await_io(const held_lock& held, timer_entry& entry) noexcept;
 
+  /// For a tool that does a round of its own work on its executor.
+  [[nodiscard]] duration slice_length(const held_lock& /*held*/) const noexcept {
+    return load_.slice();
+  }
+
   /// The longest that the loop keeps a timer waiting, short of a stall.
   [[nodiscard]] duration usual_delay(const held_lock& /*held*/) const noexcept {
     return load_.stall_threshold();

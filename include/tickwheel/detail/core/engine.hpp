@@ -44,7 +44,15 @@ class engine : pinned {
 
   /// Throws `std::invalid_argument` for bad options.
   static reference create(const wheel_options& options, event_loop& loop);
-  reference share(const held_lock& held) noexcept;
+  reference share(const held_lock& /*held*/) noexcept {
+    ++references_;
+    return reference(this);
+  }
+
+  /// Drops a reference, if it is one, without taking the lock again. May leave the lock released.
+  static void let_go(held_lock& held, reference owned) noexcept {
+    if (owned) owned.release()->release(held);
+  }
 
   /// Destroys every handler. May be called again.
   void shut_down() noexcept;
@@ -67,7 +75,7 @@ class engine : pinned {
   /// Virtual time. Each throws `std::logic_error` on the real clock.
   void require_virtual_time() const;
   void advance(duration step);
-  bool advance_to_next_event();  ///< Returns false if no finite deadline is left.
+  bool advance_to_next_event(time_point end);  ///< Returns false if there is none by `end`.
 
   // Timers. A count is that of the waits cancelled.
 
@@ -208,6 +216,8 @@ class engine : pinned {
   void abort_one(wait_op& op, outbox& aborted) noexcept;
   void detach(wait_op& op) noexcept;
   void note_arrival(wait_op& op) noexcept;
+  void give_up(wait_op& op) noexcept;
+  void wait_again(timer_entry& entry) noexcept;
   bool try_fire(const held_lock& held, wait_op& op) noexcept;
 
   // Each returns whether `batched` holds and another handler may follow.

@@ -96,6 +96,9 @@ class schedule : pinned {
   /// To be called before that wait is delivered. With its last one, the entry is `unlisted`.
   void take_wait(timer_entry& entry, wait_op& op) noexcept;
 
+  /// To be called when a wait that was sent has come back.
+  void start_from_first_wait() noexcept { resume_at_ = nullptr; }
+
   /// To be called before a wait leaves its entry.
   void forget(const wait_op& op) noexcept {
     if (resume_at_ == &op) resume_at_ = nullptr;

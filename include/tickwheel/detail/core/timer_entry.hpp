@@ -36,6 +36,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 namespace tickwheel::detail {
 
@@ -113,9 +114,17 @@ class timer_entry : public wheel_node {
 /// An entry that has one thing to give to each wait: a tick, or a value.
 class gate_entry : public timer_entry {
  public:
-  /// Called with the lock held, just before a wait fires. Sets aside what that wait gets, or
-  /// returns false to keep it waiting. Either way it may move `expiry` later.
-  virtual bool admit(time_point now) noexcept = 0;
+  // Each is called with the lock held, and may change `expiry`.
+
+  /// Whether there is something for one more wait, which is then sent to its executor.
+  virtual bool promise(time_point /*now*/) noexcept { return true; }
+
+  /// A wait that was promised something has arrived, or never will.
+  virtual void end_promise() noexcept {}
+
+  /// Sets aside what a wait that has arrived gets, and returns when that was due. Returns nothing
+  /// to keep the wait waiting.
+  virtual std::optional<time_point> admit(time_point now) noexcept = 0;
 
  protected:
   gate_entry() noexcept {

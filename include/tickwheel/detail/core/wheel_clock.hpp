@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
+#include <tickwheel/detail/wheel/wheel_node.hpp>
 
 #include <boost/assert.hpp>
 
@@ -35,6 +36,11 @@ class wheel_clock {
     return is_virtual_ ? virtual_now_.load() : platform::coarse_now() + coarse_lag_;
   }
 
+  /// Reads the precise clock only for a deadline that is near.
+  [[nodiscard]] bool has_passed(time_point deadline) const noexcept {
+    return deadline != never && deadline <= not_before_now() && deadline <= now();
+  }
+
   /// What to add to the coarse clock when timing `limit`, or zero where only `now()` will do.
   [[nodiscard]] duration coarse_margin(duration limit) const noexcept {
     return is_virtual_ || limit / 100 < coarse_lag_ ? duration::zero() : coarse_lag_;
@@ -60,7 +66,12 @@ class wheel_clock {
     return when <= origin_ ? 0 : ((elapsed(when) - 1) / tick_) + 1;
   }
 
-  /// Precondition: `tick <= last_tick()`.
+  /// As above, or `no_tick` if that never comes.
+  [[nodiscard]] tick_t deadline_tick(time_point when) const noexcept {
+    return when >= end_ ? no_tick : tick_for(when);
+  }
+
+  /// For a tick up to `last_tick()`.
   [[nodiscard]] time_point start_of(std::uint64_t tick) const noexcept {
     return origin_ + duration(tick * tick_);
   }

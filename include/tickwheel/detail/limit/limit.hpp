@@ -55,11 +55,11 @@ class limit : public alarm {
   virtual void act(held_lock& held, const errand& what) = 0;
 
   /// For a `should_visit` that is about to blame a peer for its silence. Returns true if a stall
-  /// may be hiding I/O that was ready in time; the alarm then rings again once the loop has seen
-  /// it.
-  [[nodiscard]] bool awaits_io(const held_lock& held) noexcept {
+  /// may be hiding I/O that was ready by `deadline`; the alarm then rings again once the loop has
+  /// seen it.
+  [[nodiscard]] bool awaits_io(const held_lock& held, time_point deadline) noexcept {
     delivery& loop = core().deliveries();
-    if (loop.io_seen(held, expiry)) return false;
+    if (loop.io_seen(held, deadline)) return false;
     loop.await_io(held, *this);
     return true;
   }

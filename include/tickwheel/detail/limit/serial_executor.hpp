@@ -5,6 +5,10 @@
 #include <boost/asio/any_completion_executor.hpp>
 #include <boost/asio/use_future.hpp>
 
+#if BOOST_VERSION >= 109000
+#include <boost/asio/inline_executor.hpp>
+#endif
+
 namespace tickwheel::detail {
 
 template <class A, class B>
@@ -16,20 +20,24 @@ inline constexpr bool same_template<T<As...>, T<Bs...>> = true;
 using future_executor = asio::associated_executor_t<
     asio::async_result<asio::use_future_t<>, void()>::completion_handler_type>;
 
-/// An executor that names a place, unlike those that run a function on whichever thread calls them.
+/// An executor that is known to run a function on whichever thread calls it, or on any.
 template <class Executor>
-concept place = std::same_as<Executor, asio::any_completion_executor> ||
-                (io_executor<Executor> && !same_template<Executor, future_executor> &&
-                 !same_template<Executor, asio::system_executor>);
+concept runs_anywhere =
+    same_template<Executor, future_executor> || same_template<Executor, asio::system_executor>
+#if BOOST_VERSION >= 109000
+    || same_template<Executor, asio::inline_executor>
+#endif
+    ;
 
 template <class Handler>
-concept has_own_place =
-    has_own_executor<Handler> && place<asio::associated_executor_t<Handler, asio::any_io_executor>>;
+concept has_serial_executor =
+    has_own_executor<Handler> &&
+    !runs_anywhere<asio::associated_executor_t<Handler, asio::any_io_executor>>;
 
 /// Where the steps of an operation run one at a time, and so where it may be cancelled.
 template <class Handler, executor IoExecutor>
 auto serial_executor(const Handler& handler, const IoExecutor& io) noexcept {
-  if constexpr (has_own_place<Handler>) {
+  if constexpr (has_serial_executor<Handler>) {
     return asio::get_associated_executor(handler, io);
   } else {
     return io;

@@ -8,10 +8,11 @@
 
 namespace tickwheel::detail {
 
-/// The timer that a `delay_queue`'s consumers wait on. Its deadline follows the earliest value, and
-/// it sets that value aside as a wait fires; so a cancelled wait has taken nothing.
+/// The timer that a `delay_queue`'s consumers wait on. Its deadline follows the earliest value
+/// that no consumer is on its way to. It sets a value aside only as a wait fires, so a cancelled
+/// wait has taken nothing.
 ///
-/// The engine's lock guards it, and each member takes that lock.
+/// The engine's lock guards it, and each public member takes that lock.
 class delay_gate final : public gate_entry {
  public:
   explicit delay_gate(engine& core);
@@ -35,7 +36,10 @@ class delay_gate final : public gate_entry {
   [[nodiscard]] std::size_t size() const noexcept;
 
  private:
-  bool admit(time_point now) noexcept override;
+  bool promise(time_point now) noexcept override;
+  void end_promise() noexcept override;
+  std::optional<time_point> admit(time_point now) noexcept override;
+  [[nodiscard]] time_point next_look() const noexcept;
   void take_out(delayed& node) noexcept;
   void follow(const held_lock& held) noexcept;
 
@@ -43,6 +47,7 @@ class delay_gate final : public gate_entry {
   delay_order order_;
   list set_aside_;
   std::size_t size_ = 0;
+  std::size_t on_their_way_ = 0;  // Consumers; there is a promised value for each, unless it left.
   bool open_ = false;
 };
 

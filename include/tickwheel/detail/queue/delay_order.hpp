@@ -16,6 +16,8 @@ struct delayed : wheel_node,
                  boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>> {
   time_point deadline;
   std::uint64_t order = 0;  // Breaks ties.
+  bool overdue = false;     // When it was inserted.
+  bool promised = false;    // To a consumer that is on its way.
   bool waiting = false;     // Still in its queue's order.
 
   friend bool operator<(const delayed& a, const delayed& b) noexcept {
@@ -35,18 +37,24 @@ class delay_order {
   /// The earliest node, if it is due at `now` and `budget` steps suffice to know.
   delayed* first_due(time_point now, std::size_t budget) noexcept;
 
+  /// Counts one more node as promised, if one is due as above.
+  bool promise(time_point now, std::size_t budget) noexcept;
+  [[nodiscard]] std::size_t promised() const noexcept { return promised_.size(); }
+
   /// Whether the latest `first_due` ran out of steps.
   [[nodiscard]] bool unfinished() const noexcept { return unfinished_; }
 
-  /// A time at or before which `first_due` can next succeed.
-  [[nodiscard]] time_point next_look() const noexcept;
+  /// A time at or before which more than `spoken_for` nodes can next be due.
+  [[nodiscard]] time_point next_look(std::size_t spoken_for) const noexcept;
 
  private:
+  delayed* first_unpromised(time_point now, std::size_t budget) noexcept;
   [[nodiscard]] tick_t tick_of(const delayed& node) const noexcept;
 
   const wheel_clock& clock_;
   wheel wheel_;
   boost::intrusive::set<delayed> near_;
+  boost::intrusive::set<delayed> promised_;
   std::uint64_t inserted_ = 0;
   bool unfinished_ = false;
 };

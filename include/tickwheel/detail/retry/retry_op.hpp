@@ -1,176 +1,230 @@
 #pragma once
 
-#include <tickwheel/async_sleep.hpp>
-#include <tickwheel/deadline.hpp>
-#include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/asio/results.hpp>
+#include <tickwheel/detail/retry/attempt_traits.hpp>
+#include <tickwheel/detail/retry/composed_state.hpp>
 #include <tickwheel/detail/retry/retry_plan.hpp>
+#include <tickwheel/wheel_timer.hpp>
 
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/compose.hpp>
-
-#include <memory>
+#include <algorithm>
+#include <forward_list>
 #include <optional>
 #include <tuple>
 
 namespace tickwheel::detail {
 
-/// How to start what an attempt function returns, and what that completes with.
-template <class Operation>
-struct attempt_traits {
-  using signature = asio::completion_signature_of_t<Operation>;
-
-  template <class Attempt, class Token>
-  static void start(const asio::any_io_executor& /*ex*/, Attempt& attempt, Token make_token) {
-    // In this order: making the token moves the retry away.
-    auto operation = attempt();
-    std::move(operation)(make_token());
-  }
-};
-
-#if defined(BOOST_ASIO_HAS_CO_AWAIT)
-template <class T>
-struct spawn_signature {
-  using type = void(std::exception_ptr, T);
-};
-
-template <>
-struct spawn_signature<void> {
-  using type = void(std::exception_ptr);
-};
-
-template <class T>
-struct attempt_traits<asio::awaitable<T>> {
-  using signature = typename spawn_signature<T>::type;
-
-  // By reference, so that a lambda's captures last from one attempt to the next.
-  template <class Attempt, class Token>
-  static void start(const asio::any_io_executor& ex, Attempt& attempt, Token make_token) {
-    asio::co_spawn(ex, [&attempt] { return attempt(); }, make_token());
-  }
-};
-#endif
-
-template <class Attempt, class Signature>
-class retry_op;
-
-template <class Attempt, error_result Error, class... Values>
-class retry_op<Attempt, void(Error, Values...)> {
-  using failure = std::decay_t<Error>;
-  using results = std::tuple<failure, std::decay_t<Values>...>;
-  struct attempted {};
-  struct slept {};
+/// Runs the attempts of one `async_retry` or, if they are `Hedged`, of one `async_hedge`. It
+/// completes once no attempt is running and no pause is pending.
+template <class Handler, io_executor Executor, attempt_function Attempt, bool Hedged>
+class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedged>, Handler,
+                                       Executor, Hedged> {
+  using base = composed_state<retry_op, Handler, Executor, Hedged>;
+  using traits = attempt_traits<Attempt>;
+  using failure = typename results_of<Attempt>::failure;
+  using results = typename results_of<Attempt>::tuple;
+  using blank = failure_of<typename results_of<Attempt>::signature>;
+  static constexpr bool carries_exceptions = std::same_as<failure, std::exception_ptr>;
 
  public:
-  using signature = void(failure, std::decay_t<Values>...);
+  retry_op(Handler& handler, const Executor& ex, retry_plan plan, Attempt attempt)
+      : base(handler, ex),
+        clock_(driver_of(ex).core().clock()),
+        plan_(std::move(plan)),
+        attempt_(std::move(attempt)) {}
 
-  retry_op(const asio::any_io_executor& ex, retry_plan plan, Attempt attempt)
-      : state_(
-            new state{ex, driver_of(ex).core().clock(), std::move(plan), std::move(attempt), {}}) {}
-
-  template <class Self>
-  void operator()(Self& self) {
-    self.reset_cancellation_state(asio::enable_total_cancellation());
-    try_once(self);
+  void begin() {
+    if constexpr (blank::possible) {
+      if (plan_.out_of_time(clock_.now())) {
+        last_.emplace(blank::make(error::timeout, this->executor()));
+        return;
+      }
+    }
+    if constexpr (Hedged) {
+      // Its first attempt could otherwise end before the pause beside it has begun.
+      asio::dispatch(this->step([this] { start_attempt(); }));
+    } else {
+      start_attempt();
+    }
   }
 
-  template <class Self>
-  void operator()(Self& self, attempted /*tag*/, results latest) {
-    const failure& outcome = std::get<0>(latest);
-    if (!outcome) {
-      state_->plan.succeeded();
-      return complete(self, std::move(latest));
-    }
-    if (cancelled(self)) return fail(self, std::move(latest), asio::error::operation_aborted);
-    const error_code ec = code_of(outcome);
-    if (is_cancellation(ec) || ec == error::too_many_timers)
-      return complete(self, std::move(latest));
-    const time_point now = state_->clock.now();
-    // An attempt that the total limit cut short says less than the failure before it.
-    if (ec == error::timeout && state_->last && state_->plan.out_of_time(now)) {
-      return complete(self, std::move(*state_->last));
-    }
-    std::exception_ptr exception;
-    if constexpr (std::same_as<failure, std::exception_ptr>) exception = outcome;
-    const std::optional<duration> delay = state_->plan.failed(ec, exception, now);
-    if (!delay) return complete(self, std::move(latest));
-    if (cancelled(self)) return fail(self, std::move(latest), asio::error::operation_aborted);
-    state_->last.emplace(std::move(latest));
-    const asio::any_io_executor ex = state_->executor;
-    async_sleep(ex, *delay, intercept(std::move(self), [](auto&& next, error_code woke) {
-                  next(slept{}, woke);
-                }));
+  void cancel(asio::cancellation_type type) {
+    cancelled_ = true;
+    stop(type);
   }
 
-  template <class Self>
-  void operator()(Self& self, slept /*tag*/, error_code ec) {
-    if (cancelled(self)) ec = asio::error::operation_aborted;
-    if (ec) return fail(self, std::move(state_->last.value()), ec);
-    if (state_->plan.out_of_time(state_->clock.now())) {
-      return complete(self, std::move(state_->last.value()));
+  std::optional<results> take_results() {
+    if constexpr (blank::possible) {
+      if (!last_) last_.emplace(blank::make(asio::error::operation_aborted, this->executor()));
     }
-    try_once(self);
+    if (last_ && cancelled_ && !settled_) blame(asio::error::operation_aborted);
+    if constexpr (carries_exceptions) {
+      if (last_ && thrown_) std::get<0>(*last_) = thrown_;
+    }
+    return std::move(last_);
   }
 
  private:
-  struct state {
-    asio::any_io_executor executor;
-    const wheel_clock& clock;
-    retry_plan plan;
-    Attempt attempt;
-    std::optional<results> last;
+  struct lane {
+    asio::cancellation_signal signal;
+    bool running = false;
   };
 
-  template <class Self>
-  static bool cancelled(Self& self) noexcept {
-    return self.get_cancellation_state().cancelled() != asio::cancellation_type::none;
+  [[nodiscard]] bool stopped() const noexcept { return settled_ || cancelled_; }
+  void blame(error_code why) { std::get<0>(*last_) = as_result<failure>(why); }
+
+  void stop(asio::cancellation_type type) {
+    if (pause_) pause_->cancel();
+    if (first_lane_.running) first_lane_.signal.emit(type);
+    for (lane& each : more_lanes_) {
+      if (each.running) each.signal.emit(type);
+    }
   }
 
-  template <class Self>
-  void try_once(Self& self) {
-    const asio::any_io_executor ex = state_->executor;
-    const time_point limit = state_->plan.begin_attempt(state_->clock.now());
-    attempt_traits<std::invoke_result_t<Attempt&>>::start(ex, state_->attempt, [&] {
-      return deadline(ex, limit,
-                      intercept(std::move(self), []<class... Rs>(auto&& next, Rs&&... rs) {
-                        next(attempted{}, results(std::forward<Rs>(rs)...));
-                      }));
-    });
+  /// Makes the latest results final.
+  void settle() {
+    settled_ = true;
+    stop(asio::cancellation_type::terminal);
   }
 
-  template <class Self>
-  void fail(Self& self, results outcome, error_code why) {
-    std::get<0>(outcome) = as_result<failure>(why);
-    complete(self, std::move(outcome));
+  /// For an exception from one of the user's functions.
+  void settle_with_exception() {
+    if constexpr (carries_exceptions) {
+      thrown_ = std::current_exception();
+    } else {
+      asio::post(this->executor(),
+                 [thrown = std::current_exception()] { std::rethrow_exception(thrown); });
+    }
+    settle();
   }
 
-  template <class Self>
-  void complete(Self& self, results outcome) {
-    state_.reset();
-    std::apply([&self](auto&... each) { self.complete(std::move(each)...); }, outcome);
+  lane& free_lane() {
+    if (!first_lane_.running) return first_lane_;
+    const auto found = std::ranges::find(more_lanes_, false, &lane::running);
+    return found == more_lanes_.end() ? more_lanes_.emplace_front() : *found;
   }
 
-  std::unique_ptr<state> state_;
+  void start_attempt() {
+    if (stopped()) return;
+    const time_point limit = plan_.begin_attempt(clock_.now());
+    const attempt_info info{plan_.attempts(), time_budget(this->executor(), limit)};
+    std::optional<decltype(traits::prepare(attempt_, info))> operation;
+    try {
+      operation.emplace(traits::prepare(attempt_, info));
+    } catch (...) {
+      // A retry's first call is part of starting it.
+      if (!Hedged && info.number == 1) throw;
+      return settle_with_exception();
+    }
+    // The attempt function may have cancelled.
+    if (stopped() && (last_ || blank::possible)) return;
+    if constexpr (Hedged) {
+      if (const std::optional<duration> delay = plan_.hedge_delay()) {
+        pause(*delay, true);
+      } else if (pause_) {
+        pause_->cancel();
+      }
+    }
+    lane& own = free_lane();
+    own.running = true;
+    const auto on_results = [this, &own, number = info.number]<class... Rs>(Rs&&... values) {
+      own.running = false;
+      attempt_ended(number, results(std::forward<Rs>(values)...));
+    };
+    traits::launch(this->executor(), std::move(*operation), limit,
+                   this->step(on_results, own.signal.slot()));
+  }
+
+  void attempt_ended(std::size_t number, results latest) {
+    if (settled_ && last_) return;
+    const time_point now = clock_.now();
+    retry_failure failed{number, code_of(std::get<0>(latest)), nullptr};
+    if constexpr (carries_exceptions) failed.exception = std::get<0>(latest);
+    // An attempt that the deadline cut short says less than the failure before it.
+    if (failed.error == error::timeout && last_ && plan_.out_of_time(now)) return stop_hedging();
+    last_.emplace(std::move(latest));
+    if (settled_) return;
+    retry_plan::verdict verdict{};
+    try {
+      verdict = decide(failed, now);
+    } catch (...) {
+      return settle_with_exception();
+    }
+    if (verdict.next == retry_plan::action::give_up) return settle();
+    if (verdict.next == retry_plan::action::no_more || stopped()) return stop_hedging();
+    if (Hedged && verdict.delay == duration::zero()) return start_attempt();
+    pause(verdict.delay, false);
+  }
+
+  retry_plan::verdict decide(const retry_failure& failed, time_point now) {
+    std::optional<retry_decision> judged;
+    if (!std::get<0>(*last_)) {
+      judged =
+          std::apply([this](const failure& /*none*/,
+                            const auto&... values) { return judge_results(attempt_, values...); },
+                     *last_);
+      if (!judged->retry) {
+        plan_.succeeded();
+        return {retry_plan::action::give_up};
+      }
+    }
+    if (cancelled_) return {retry_plan::action::no_more};
+    if (is_cancellation(failed.error) || failed.error == error::too_many_timers) {
+      return {retry_plan::action::give_up};
+    }
+    return plan_.failed(failed, judged, now);
+  }
+
+  void stop_hedging() noexcept {
+    if (pause_) pause_->cancel();
+  }
+
+  void pause(duration delay, bool before_hedge) {
+    if (!pause_) pause_.emplace(this->executor());
+    pause_->expires_after(delay);
+    pause_->async_wait(this->step([this, before_hedge](error_code ec) {
+      // A hedge that finds no room for its pause leaves it to the attempts that are running.
+      if (ec == error::too_many_timers && !before_hedge && !stopped()) blame(ec);
+      if (ec || plan_.out_of_time(clock_.now()) || (before_hedge && !plan_.may_hedge())) return;
+      start_attempt();
+    }));
+  }
+
+  const wheel_clock& clock_;
+  retry_plan plan_;
+  Attempt attempt_;
+  lane first_lane_;
+  std::forward_list<lane> more_lanes_;
+  std::optional<basic_wheel_timer<Executor>> pause_;
+  std::optional<results> last_;
+  std::exception_ptr thrown_;
+  bool settled_ = false;
+  bool cancelled_ = false;
 };
 
-template <class Op>
-struct initiate_retry {
-  using executor_type = asio::any_io_executor;
+template <io_executor Executor, bool Hedged>
+struct initiate_attempts {
+  using executor_type = Executor;
 
   [[nodiscard]] const executor_type& get_executor() const noexcept { return executor; }
 
   template <class Handler, class Attempt>
   void operator()(Handler handler, retry_plan plan, Attempt attempt) const {
-    asio::async_compose<Handler, typename Op::signature>(
-        Op(executor, std::move(plan), std::move(attempt)), handler, executor);
+    retry_op<Handler, Executor, Attempt, Hedged>::start(std::move(handler), executor,
+                                                        std::move(plan), std::move(attempt));
   }
 
-  executor_type executor;
+  Executor executor;
 };
 
-template <class Attempt>
-using retry_op_for =
-    retry_op<Attempt, typename attempt_traits<std::invoke_result_t<Attempt&>>::signature>;
+template <bool Hedged, class Token, class Executor, class Attempt>
+auto async_attempts(const Executor& ex, retry_plan plan, Attempt attempt, Token& token) {
+  return asio::async_initiate<Token, typename results_of<Attempt>::signature>(
+      initiate_attempts<Executor, Hedged>{ex}, token, std::move(plan), std::move(attempt));
+}
+
+/// The default completion token of an executor or a context.
+template <executor_source Source>
+using default_token_of =
+    asio::default_completion_token_t<decltype(executor_of(std::declval<Source>()))>;
 
 }  // namespace tickwheel::detail

@@ -2,34 +2,55 @@
 
 #include <tickwheel/backoff.hpp>
 #include <tickwheel/detail/support/time.hpp>
+#include <tickwheel/hedge_policy.hpp>
 #include <tickwheel/retry_policy.hpp>
 
+#include <cstdint>
 #include <optional>
 
 namespace tickwheel::detail {
 
-/// The decisions of one `async_retry`, with no I/O and no clock.
+/// The decisions of one `async_retry` or `async_hedge`, with no I/O and no clock.
 class retry_plan {
  public:
-  /// Throws `std::invalid_argument` for a policy out of range.
-  explicit retry_plan(retry_policy policy) : policy_(std::move(policy)), delays_(policy_) {}
+  enum class action : std::uint8_t {
+    retry,    ///< Start another attempt after the delay.
+    no_more,  ///< Start none, but wait for those that are running.
+    give_up,  ///< Cancel those too.
+  };
+
+  struct verdict {
+    action next;
+    duration delay{};
+  };
+
+  /// Each throws `std::invalid_argument` for a policy out of range.
+  explicit retry_plan(retry_policy policy);
+  explicit retry_plan(hedge_policy policy);
 
   /// Returns the attempt's deadline.
   time_point begin_attempt(time_point now) noexcept;
+  [[nodiscard]] std::size_t attempts() const noexcept { return attempts_; }
+
+  /// How long after the latest attempt began another may start beside it, if one may.
+  [[nodiscard]] std::optional<duration> hedge_delay() const noexcept;
+  [[nodiscard]] bool may_hedge() const noexcept;
 
   void succeeded() const noexcept;
 
-  /// Returns how long to wait before the next attempt, or nothing to give up.
-  std::optional<duration> failed(boost::system::error_code ec, std::exception_ptr exception,
-                                 time_point now);
+  /// `judged` stands in for `retry_if`. Passes on what the policy's functions throw.
+  verdict failed(const retry_failure& failure, std::optional<retry_decision> judged,
+                 time_point now);
 
   [[nodiscard]] bool out_of_time(time_point now) const noexcept { return now >= give_up_at_; }
 
  private:
   retry_policy policy_;
   backoff delays_;
-  std::size_t attempt_ = 0;
-  time_point give_up_at_ = never;
+  std::optional<duration> hedge_delay_;
+  std::size_t attempts_ = 0;
+  time_point give_up_at_;
+  time_point not_before_ = time_point::min();
 };
 
 }  // namespace tickwheel::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/core/periodic.hpp>
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 #include <tickwheel/task_handle.hpp>
 
@@ -45,11 +46,11 @@ struct run_every {
   [[nodiscard]] std::optional<time_point> following(time_point due, time_point now,
                                                     bool failed) const noexcept {
     if (failed && stop_on_failure) return std::nullopt;
-    return later_by(fixed_rate ? due : now, period);
+    return fixed_rate ? next_tick(due, now, period, *fixed_rate) : later_by(now, period);
   }
 
   duration period;
-  bool fixed_rate;
+  std::optional<missed_tick> fixed_rate;  // Else a fixed delay.
   bool stop_on_failure;
 };
 

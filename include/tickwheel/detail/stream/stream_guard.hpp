@@ -1,25 +1,23 @@
 #pragma once
 
-// The limits of one `timed_stream`.
+// Enforces the limits of one stream.
 //
-// One alarm serves both directions, and stays set from one operation to the next: an operation
-// only notes its deadline, and the alarm looks at the notes when it rings.
+// One alarm serves both directions, and stays set from one operation to the next: an operation only
+// notes when it started, and the alarm looks at the notes when it rings.
 //
-// The mutex is taken before the engine's lock. It is held while an operation starts or is
+// The stream's lock is taken before the engine's. It is held while an operation starts or is
 // cancelled, which makes both safe without a strand; it is recursive because either may complete
 // the operation on the spot.
 
 #include <tickwheel/detail/asio/results.hpp>
-#include <tickwheel/detail/core/activity_stamp.hpp>
-#include <tickwheel/detail/core/alarm.hpp>
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
+#include <tickwheel/detail/limit/inline_signal.hpp>
+#include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
+#include <tickwheel/detail/stream/stream_limits.hpp>
+#include <tickwheel/detail/support/recursive_lock.hpp>
 #include <tickwheel/error.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
-
-#include <boost/asio/cancellation_signal.hpp>
-#include <boost/asio/dispatch.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -27,145 +25,192 @@
 
 namespace tickwheel::detail {
 
-class stream_guard : public alarm {
+enum class stream_rules : std::uint8_t {
+  /// A limit cancels its operation, and a new deadline applies to pending ones.
+  cancelling,
+
+  /// Beast's. A limit closes the stream, a pending operation keeps its deadline, one that starts
+  /// past it still has a chance, and overlapping ones are tolerated.
+  closing,
+};
+
+enum class stream_operation : std::uint8_t { transfer, connect, teardown };
+
+class stream_guard : public limit {
  public:
-  enum class operation : std::uint8_t { transfer, connect, teardown };
+  /// What is pending in one direction.
+  struct lane {
+    using link_type = slot_link<lane, recursive_lock>;
 
-  struct direction {
-    using link_type = slot_link<direction, std::recursive_mutex>;
-
-    void cancel_requested(std::unique_lock<std::recursive_mutex>& /*held*/,
+    void cancel_requested(std::unique_lock<recursive_lock>& /*held*/,
                           asio::cancellation_type type) {
       signal.emit(type);
     }
 
-    duration limit{};
-    duration margin{};
-    time_point idle_at = never;
-    bool pending = false;
-    operation kind = operation::transfer;
-    error verdict{};  // Set once the operation has been cut short.
-    asio::cancellation_signal signal;
+    [[nodiscard]] bool busy() const noexcept {
+      return pending.load(std::memory_order_relaxed) != 0;
+    }
+
+    void count(int change) noexcept {
+      pending.store(pending.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+    }
+
+    std::atomic<int> pending{0};  // Written under the lock.
+    stream_operation kind = stream_operation::transfer;
+    error verdict{};            // Set once the operation has been cut short.
+    bool started_late = false;  // It gets one pass of the loop.
     link_type* link = nullptr;
     std::unique_ptr<asio::any_completion_executor> elsewhere;  // Unless the stream's own.
+    inline_signal signal;
   };
 
-  std::recursive_mutex mutex;
-  direction reading;
-  direction writing;
+  recursive_lock mutex;
 
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
   [[nodiscard]] time_point now() const noexcept { return core_.clock().now(); }
+  [[nodiscard]] lane& of(direction way) noexcept { return lanes_[static_cast<std::size_t>(way)]; }
 
-  void set_idle_limit(direction& way, duration limit) {
+  /// Calls `edit(limits)`, and applies the result to what is pending.
+  template <std::invocable<stream_limits&> Edit>
+  void change_limits(Edit edit) {
     const std::lock_guard held(mutex);
-    way.limit = limit;
-    way.margin = core_.clock().coarse_margin(limit);
-    touch(way);
-    watch(way);
+    edit(limits_);
+    for (const direction way : both_directions) {
+      if (of(way).busy() && !arm(look_at(way))) cut_short(way, error::too_many_timers);
+    }
   }
 
   void set_deadline(time_point when) {
-    const std::lock_guard held(mutex);
-    deadline_ = when;
-    watch(reading);
-    watch(writing);
+    change_limits([&](stream_limits& limits) {
+      const bool connecting =
+          of(direction::write).busy() && of(direction::write).kind == stream_operation::connect;
+      for (const direction way : both_directions) {
+        if (!closes() || !(connecting || of(way).busy())) limits.set_deadline(way, when);
+      }
+    });
   }
 
-  /// Returns why the operation may not run, if it may not. Precondition: the mutex is held.
-  template <class Handler>
-  error_code begin(direction& way, operation what, Handler& handler) {
-    if (way.pending) return asio::error::already_started;
-    if (deadline_ != never && deadline_ <= core_.clock().not_before_now() && deadline_ <= now()) {
-      return error::timeout;
+  void copy_settings(const stream_guard& other) noexcept { limits_.copy_settings(other.limits_); }
+
+  /// Whether nothing is pending that way, and its deadline has passed.
+  [[nodiscard]] bool expired_at_rest(direction way) noexcept {
+    const std::lock_guard held(mutex);
+    return !of(way).busy() && limits_.past_deadline(way);
+  }
+
+  /// Returns why the operation may not run, if it may not. The caller holds the lock.
+  template <stream_rules Rules, class Handler>
+  error_code begin(direction way, stream_operation what, Handler& handler) {
+    lane& state = of(way);
+    if constexpr (Rules == stream_rules::cancelling) {
+      if (state.busy()) return asio::error::already_started;
+      if (limits_.past_deadline(way)) return error::timeout;
+      state.signal.clear();
+      if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
+        slot.template emplace<lane::link_type>(state, mutex);
+      }
+    } else {
+      state.started_late = limits_.past_deadline(way);
     }
-    note_executor(way, handler);
-    if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-      slot.template emplace<direction::link_type>(way, mutex);
-    }
-    way.kind = what;
-    way.verdict = {};
-    touch(way);
-    if (!arm(due(way))) {
-      direction::link_type::cut(way);
+    note_executor(state, handler);
+    state.kind = what;
+    if (!state.busy()) state.verdict = {};
+    limits_.note_start(way, what != stream_operation::connect);
+    if (!arm(look_at(way))) [[unlikely]] {
+      lane::link_type::cut(state);
       return error::too_many_timers;
     }
-    way.pending = true;
+    state.count(1);
     return {};
   }
 
-  /// Returns the code to report.
-  error_code end(direction& way, error_code ec) noexcept {
+  /// Returns the limit to blame for `ec`, or none.
+  error end(direction way, const error_code& ec, bool progressed) noexcept {
     const std::lock_guard held(mutex);
-    way.pending = false;
-    direction::link_type::cut(way);
-    if (way.verdict == error{}) return ec;
-    const bool our_doing = is_cancellation(ec) || (closed_by_limit_ && ec.failed());
-    return our_doing ? way.verdict : ec;
+    lane& state = of(way);
+    state.count(-1);
+    lane::link_type::cut(state);
+    if (progressed) limits_.note_progress();
+    if (state.verdict == error{}) [[likely]] {
+      return {};
+    }
+    const bool our_doing = closes() || is_cancellation(ec) || (closed_by_limit_ && ec.failed());
+    return our_doing ? state.verdict : error{};
   }
 
   /// Lets `run()` return if the handler that has just run started nothing new.
   void rest() noexcept {
+    if (any_busy()) return;
     const std::lock_guard held(mutex);
-    if (!reading.pending && !writing.pending) disarm();
+    if (!any_busy()) disarm();
   }
 
   /// The stream is being destroyed.
   void shut_down(bool close) noexcept {
     const std::lock_guard held(mutex);
-    for (direction* way : {&reading, &writing}) {
-      if (way->pending) way->signal.emit(asio::cancellation_type::terminal);
+    shut_down_ = true;
+    for (lane& state : lanes_) {
+      if (state.busy()) state.signal.emit(asio::cancellation_type::terminal);
     }
     if (close) close_transport();
-    reading.idle_at = writing.idle_at = deadline_ = never;
     disarm();
   }
 
  protected:
-  explicit stream_guard(asio::any_io_executor ex)
-      : core_(driver_of(ex).core()), executor_(std::move(ex)) {}
+  stream_guard(asio::any_io_executor ex, stream_rules rules)
+      : rules_(rules),
+        core_(driver_of(ex).core()),
+        limits_(core_.clock()),
+        executor_(std::move(ex)) {}
   ~stream_guard() = default;
 
   virtual void close_transport() noexcept = 0;
 
+  /// What the kernel has yet to get across, where the platform can tell.
+  virtual std::optional<std::size_t> unsent_bytes() noexcept = 0;
+
  private:
-  using pointer = boost::intrusive_ptr<stream_guard>;
+  /// For an operation that has been cancelled, and may need to be again.
+  struct repeat {
+    time_point first;
+    time_point next_at = never;
+  };
+
+  [[nodiscard]] bool closes() const noexcept { return rules_ == stream_rules::closing; }
+  [[nodiscard]] bool any_busy() const noexcept { return lanes_[0].busy() || lanes_[1].busy(); }
+  [[nodiscard]] engine& core() const noexcept final { return core_; }
 
   template <class Handler>
-  void note_executor(direction& way, [[maybe_unused]] const Handler& handler) {
-    if constexpr (has_own_place<Handler>) {
-      const auto ex = asio::get_associated_executor(handler, executor_);
-      using type = std::remove_const_t<decltype(ex)>;
-      if constexpr (asio::execution::is_executor<type>::value) {
-        bool same = false;
-        if constexpr (std::same_as<type, asio::any_io_executor>) same = ex == executor_;
-        if (!same) {
-          if (!way.elsewhere) way.elsewhere = std::make_unique<asio::any_completion_executor>();
-          *way.elsewhere = asio::prefer(ex, asio::execution::outstanding_work.untracked);
-          return;
-        }
+  void note_executor(lane& state, [[maybe_unused]] const Handler& handler) {
+    if constexpr (has_serial_executor<Handler>) {
+      const auto& ex = asio::get_associated_executor(handler, executor_);
+      bool same = false;
+      if constexpr (std::derived_from<std::decay_t<decltype(ex)>, asio::any_io_executor>) {
+        same = static_cast<const asio::any_io_executor&>(ex) == executor_;
+      }
+      if (!same) {
+        if (!state.elsewhere) state.elsewhere = std::make_unique<asio::any_completion_executor>();
+        *state.elsewhere = asio::prefer(erase<asio::any_completion_executor>(ex),
+                                        asio::execution::outstanding_work.untracked);
+        return;
       }
     }
-    way.elsewhere.reset();
+    state.elsewhere.reset();
   }
 
-  void touch(direction& way) const noexcept {
-    way.idle_at = way.limit == duration::zero() || way.kind == operation::connect
-                      ? never
-                      : later_by(activity_time(core_.clock(), way.margin), way.limit);
-  }
-
-  [[nodiscard]] time_point due(const direction& way) const noexcept {
-    return std::min(way.idle_at, deadline_);
-  }
-
-  static bool watched(const direction& way) noexcept {
-    return way.pending && way.verdict == error{};
+  /// When the operation that is pending or starting that way next needs attention.
+  [[nodiscard]] time_point look_at(direction way) noexcept {
+    if (of(way).verdict != error{}) [[unlikely]] {
+      return repeats_[static_cast<std::size_t>(way)].next_at;
+    }
+    return std::min(limits_.due(way), limits_.sample_at(way));
   }
 
   /// Makes the alarm ring by `when`. Returns false at the pending cap.
   bool arm(time_point when) noexcept {
-    if (when >= armed_for_) return true;
+    if (when >= armed_for_ || shut_down_) [[likely]] {
+      return true;
+    }
     const held_lock held = core_.lock();
     if (!enrolled() && !core_.enroll(held, *this)) return false;
     core_.set(held, *this, when, core_.now(held));
@@ -174,73 +219,116 @@ class stream_guard : public alarm {
     return true;
   }
 
-  void disarm(outcome how = outcome::aborted) noexcept {
+  void disarm() noexcept {
     armed_for_ = never;
-    if (std::exchange(armed_, false)) core_.withdraw(core_.lock(), *this, how);
+    if (!std::exchange(armed_, false)) return;
+    const bool fired = std::exchange(fired_, false);
+    core_.withdraw(core_.lock(), *this, fired ? outcome::fired : outcome::aborted);
   }
 
-  void watch(direction& way) {
-    if (watched(way) && !arm(due(way))) cut_short(way, error::too_many_timers);
+  bool should_visit(held_lock& engine_lock, time_point rang_at) final {
+    engine_lock.unlock();
+    const std::lock_guard held(mutex);
+    if (shut_down_) return false;
+    armed_for_ = never;
+    time_point passed = time_point::min();
+    bool wanted = false;
+    for (const direction way : both_directions) {
+      lane& state = of(way);
+      if (!state.busy()) continue;
+      if (look_at(way) > rang_at || std::exchange(state.started_late, false)) {
+        arm(look_at(way));
+        continue;
+      }
+      wanted = true;
+      if (state.verdict == error{} && limits_.due(way) <= rang_at) {
+        passed = std::max(passed, limits_.due(way));
+      }
+    }
+    if (!wanted && armed_for_ == never) disarm();
+    if (!wanted || !armed_) return false;
+    const held_lock again = core_.lock();
+    if (!enrolled() || !awaits_io(again, passed)) return true;
+    armed_for_ = time_point::min();
+    return false;
   }
 
-  void cut_short(direction& way, error why) {
-    way.verdict = why;
-    // Beast's teardown forgets an emit between its steps, and some streams take none at all.
-    if (way.kind == operation::teardown || !way.signal.slot().has_handler()) {
+  void visit(time_point rang_at) final {
+    for (const direction way : both_directions) {
+      std::unique_lock held(mutex);
+      const lane& state = of(way);
+      if (!state.busy() || look_at(way) > rang_at) continue;
+      const errand what{rang_at, static_cast<std::uint8_t>(way)};
+      if (state.elsewhere) {
+        const asio::any_completion_executor ex = *state.elsewhere;
+        held.unlock();
+        dispatch_visit(ex, *this, what);
+      } else {
+        held.unlock();
+        dispatch_visit(executor_, *this, what);
+      }
+    }
+  }
+
+  // By now this may be another operation, or have other limits.
+  void act(held_lock& engine_lock, const errand& what) final {
+    engine_lock.unlock();
+    const std::lock_guard held(mutex);
+    const auto way = static_cast<direction>(what.part);
+    if (!of(way).busy() || shut_down_) return;
+    if (of(way).verdict != error{}) {
+      if (look_at(way) <= what.rang_at) cancel(way);
+    } else {
+      if (limits_.sample_at(way) != never) limits_.note_unsent(unsent_bytes(), now());
+      if (limits_.due(way) <= what.rang_at) expire(way, what.rang_at);
+    }
+    if (of(way).busy()) arm(look_at(way));
+  }
+
+  void expire(direction way, time_point rang_at) {
+    {
+      const held_lock held = core_.lock();
+      core_.count_fired(held, *this, limits_.due(way));
+    }
+    fired_ = true;
+    // Closing ends the other direction too, which must not then miss a limit of its own.
+    const direction other = way == direction::read ? direction::write : direction::read;
+    if (closes() && of(other).busy() && limits_.due(other) <= rang_at) {
+      of(other).verdict = limits_.cause(other);
+    }
+    cut_short(way, limits_.cause(way));
+  }
+
+  void cut_short(direction way, error why) {
+    lane& state = of(way);
+    state.verdict = why;
+    repeats_[static_cast<std::size_t>(way)] = {now()};
+    // A teardown is over only once the stream is closed, and some streams take no cancellation.
+    if (closes() || state.kind == stream_operation::teardown || !state.signal.has_handler()) {
       closed_by_limit_ = true;
       close_transport();
     } else {
-      way.signal.emit(asio::cancellation_type::terminal);
+      cancel(way);
     }
   }
 
-  void ring(held_lock& engine_lock) final {
-    engine_lock.unlock();
-    const std::lock_guard held(mutex);
-    const time_point rang_at = now();
-    armed_for_ = never;
-    bool expired = false;
-    for (direction* way : {&reading, &writing}) {
-      if (!watched(*way)) continue;
-      if (due(*way) > rang_at) {
-        watch(*way);
-      } else {
-        expired = true;
-        asio::post(executor_, [self = pointer(this), way] { self->go_and_judge(*way); });
-      }
-    }
-    if (armed_for_ == never) disarm(expired ? outcome::fired : outcome::aborted);
+  void cancel(direction way) {
+    repeat& again = repeats_[static_cast<std::size_t>(way)];
+    again.next_at = next_repeat(again.first, now(), core_.clock().is_virtual());
+    of(way).signal.emit(asio::cancellation_type::terminal);
   }
 
-  void go_and_judge(direction& way) {
-    std::unique_lock held(mutex);
-    if (!way.elsewhere) return judge(way);
-    const asio::any_completion_executor ex = *way.elsewhere;
-    held.unlock();
-    asio::dispatch(ex, [self = pointer(this), &way] {
-      const std::lock_guard there(self->mutex);
-      self->judge(way);
-    });
-  }
-
-  // By now this may be another operation, or have another deadline.
-  void judge(direction& way) {
-    if (!watched(way)) return;
-    if (due(way) > now()) return watch(way);
-    {
-      const held_lock held = core_.lock();
-      core_.now(held);
-      core_.count_fired(held, *this, due(way));
-    }
-    cut_short(way, deadline_ <= way.idle_at ? error::timeout : error::idle);
-  }
-
-  engine& core_;
-  time_point deadline_ = never;
-  time_point armed_for_ = never;
+  stream_rules rules_;
   bool armed_ = false;
+  bool fired_ = false;
   bool closed_by_limit_ = false;
+  bool shut_down_ = false;
+  time_point armed_for_ = never;
+  engine& core_;
+  stream_limits limits_;
+  std::array<lane, 2> lanes_;
   asio::any_io_executor executor_;
+  std::array<repeat, 2> repeats_{};
 };
 
 }  // namespace tickwheel::detail

@@ -6,13 +6,28 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #if defined(__linux__)
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <ctime>
 #endif
 
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+
 namespace tickwheel::detail::platform {
+
+/// Differs between the two sides of a `fork`.
+inline std::uint64_t process_id() noexcept {
+#if __has_include(<unistd.h>)
+  return static_cast<std::uint64_t>(getpid());
+#else
+  return 0;
+#endif
+}
 
 inline void prefetch([[maybe_unused]] const void* address) noexcept {
 #if defined(__GNUC__)
@@ -57,6 +72,13 @@ inline void name_this_thread(const char* name) noexcept {
   pthread_setname_np(pthread_self(), name);
 }
 
+/// What a socket has been given to send, and its peer has not yet taken.
+inline std::optional<std::size_t> unsent_bytes(int socket) noexcept {
+  int bytes = 0;
+  if (ioctl(socket, TIOCOUTQ, &bytes) != 0) return std::nullopt;
+  return static_cast<std::size_t>(bytes);
+}
+
 #else
 
 inline std::chrono::steady_clock::time_point coarse_now() noexcept {
@@ -64,6 +86,7 @@ inline std::chrono::steady_clock::time_point coarse_now() noexcept {
 }
 inline std::chrono::nanoseconds coarse_lag() noexcept { return {}; }
 inline void name_this_thread(const char* /*name*/) noexcept {}
+inline std::optional<std::size_t> unsent_bytes(int /*socket*/) noexcept { return std::nullopt; }
 
 #endif
 

@@ -35,7 +35,7 @@ class slot_link : pinned {
     }
   }
 
-  /// Precondition: the mutex is held.
+  /// The caller holds the mutex.
   static void cut(Target& target) noexcept {
     if (target.link == nullptr) return;
     target.link->target_.store(nullptr, std::memory_order_release);

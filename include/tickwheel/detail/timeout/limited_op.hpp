@@ -1,115 +1,22 @@
 #pragma once
 
-// The state of one operation under `timeout` or `deadline`.
-//
-// The operation's handler, the call that starts it, the engine and a queued emit each own a
-// reference. The completion waits, by posting itself again, until it is the only owner; so the
-// memory is freed before the upcall, and no emit can outlive the I/O object.
-
+#include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
-#include <tickwheel/detail/asio/results.hpp>
-#include <tickwheel/detail/core/alarm.hpp>
-#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
-#include <tickwheel/error.hpp>
+#include <tickwheel/detail/timeout/grace.hpp>
+#include <tickwheel/detail/timeout/limit_state.hpp>
 
-#include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/recycling_allocator.hpp>
-#include <boost/smart_ptr/intrusive_ptr.hpp>
 
-#include <atomic>
 #include <memory>
 #include <optional>
 
 namespace tickwheel::detail {
 
-/// The part that does not depend on the handler. The engine's lock guards it.
-class limit_state : public alarm {
- public:
-  using link_type = slot_link<limit_state, spin_lock>;
-
-  link_type* link = nullptr;
-
-  /// The caller's own cancellation, passed on.
-  void cancel_requested(held_lock& held, asio::cancellation_type type) {
-    const boost::intrusive_ptr<alarm> keep(this);
-    const bool certain =
-        (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
-    if (certain && !cause_) cause_ = asio::error::operation_aborted;
-    emit(held, type);
-  }
-
- protected:
-  limit_state(engine& core, asio::cancellation_type type) noexcept : core_(core), type_(type) {}
-  ~limit_state() = default;
-
-  /// Returns why the operation may not run, if it may not.
-  error_code arm(time_point when, time_point now) noexcept {
-    const held_lock held = core_.lock();
-    keep_core_ = core_.share(held);
-    if (when == never) return {};
-    if (when <= now) return error::timeout;
-    if (!core_.enroll(held, *this)) return error::too_many_timers;
-    core_.set(held, *this, when, now);
-    return {};
-  }
-
-  /// Precondition: on the operation's serial executor.
-  void cut_short(error_code why) {
-    held_lock held = core_.lock();
-    if (finished_) return;
-    if (enrolled()) core_.count_fired(held, *this, expiry);
-    core_.withdraw(held, *this, outcome::fired);
-    if (!cause_) cause_ = why;
-    emit(held, type_);
-  }
-
-  /// Returns whether the upcall may happen now.
-  bool finish() noexcept {
-    const held_lock held = core_.lock();
-    finished_ = true;
-    core_.withdraw(held, *this, outcome::aborted);
-    link_type::cut(*this);
-    if (core_.closed(held)) return true;
-    // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. One trip
-    // through that executor lets it land.
-    return !std::exchange(emitted_, false) && unshared();
-  }
-
-  /// Names the cause where the operation only says that it was cancelled.
-  template <class Result>
-  void explain(Result& result) const {
-    if constexpr (error_result<Result>) {
-      if (cause_ && is_cancellation(code_of(result))) result = as_result<Result>(cause_);
-    }
-  }
-
-  /// For `as_tuple(timeout(...))`.
-  template <error_result Error, class... Values>
-  void explain(std::tuple<Error, Values...>& results) const {
-    explain(std::get<0>(results));
-  }
-
-  engine& core_;
-  asio::cancellation_signal signal_;
-  std::atomic<bool> starting_{true};
-
- private:
-  void emit(held_lock& held, asio::cancellation_type type) {
-    emitted_ = true;
-    held.unlock();
-    signal_.emit(type);
-  }
-
-  engine::reference keep_core_;  // The operation may outlive the wheel's context.
-  bool finished_ = false;
-  bool emitted_ = false;
-  asio::cancellation_type type_;
-  error_code cause_;
-};
-
-template <class Handler, executor IoExecutor>
+/// One operation under `timeout` or `deadline`: its limit, and the caller's handler.
+template <class Handler, executor IoExecutor, class Grace, bool IsCoroutine>
 class limited_op final : public limit_state {
   using pointer = boost::intrusive_ptr<limited_op>;
   using given_allocator = asio::associated_allocator_t<Handler>;
@@ -120,12 +27,12 @@ class limited_op final : public limit_state {
 
  public:
   /// What the operation is given in place of the caller's handler.
-  class completion {
+  class completion : public forwards_hooks<completion> {
    public:
     using executor_type =
         decltype(serial_executor(std::declval<Handler&>(), std::declval<IoExecutor&>()));
     using allocator_type = given_allocator;
-    using cancellation_slot_type = asio::cancellation_slot;
+    using cancellation_slot_type = inline_signal::slot_type;
 
     explicit completion(pointer op) noexcept : op_(std::move(op)) {}
     completion(completion&&) noexcept = default;
@@ -134,8 +41,10 @@ class limited_op final : public limit_state {
     completion& operator=(completion&&) = delete;
 
     ~completion() {
-      if (op_) op_->finish();
+      if (op_) op_->finish(false);
     }
+
+    [[nodiscard]] Handler& wrapped() const noexcept { return *op_->handler_; }
 
     [[nodiscard]] executor_type get_executor() const noexcept { return op_->serial(); }
 
@@ -149,13 +58,26 @@ class limited_op final : public limit_state {
 
     template <class... Results>
     void operator()(Results&&... results) {
-      if (op_->finish()) {
-        deliver<std::decay_t<Results>...>(std::forward<Results>(results)...);
-      } else {
-        const IoExecutor io = op_->io_;
-        post_result(io, std::move(*this),
-                    std::tuple<std::decay_t<Results>...>(std::forward<Results>(results)...));
+      using values = std::tuple<std::decay_t<Results>...>;
+      // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. If the
+      // memory has to be freed before the upcall, one trip through that executor lets it land.
+      if constexpr (IsCoroutine && !recycles) {
+        if (op_->take_emitted()) {
+          const IoExecutor io = op_->io_;
+          return post_result(io, std::move(*this), values(std::forward<Results>(results)...));
+        }
       }
+      if (op_->finish())
+        return deliver<std::decay_t<Results>...>(std::forward<Results>(results)...);
+      // The operation's own context may have run out of work, but the handler's has not.
+      const auto via = [&] {
+        if constexpr (can_post<executor_type>) {
+          return get_executor();
+        } else {
+          return op_->io_;
+        }
+      }();
+      post_result(via, std::move(*this), values(std::forward<Results>(results)...));
     }
 
    private:
@@ -164,7 +86,9 @@ class limited_op final : public limit_state {
       if constexpr (sizeof...(Results) != 0) op_->explain(std::get<0>(std::tie(results...)));
       Handler handler(std::move(*op_->handler_));
       op_->handler_.reset();
-      if constexpr (has_own_executor<Handler> && !has_own_place<Handler>) {
+      // Otherwise it is enough that the signal outlasts such an emit.
+      if (recycles && op_->emitted_) asio::post(op_->io_, [signal_owner = op_] {});
+      if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
         const IoExecutor io = op_->io_;
         op_.reset();
         dispatch_result(io, std::move(handler), std::tuple<Results...>(std::move(results)...));
@@ -179,37 +103,39 @@ class limited_op final : public limit_state {
 
   /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`.
   template <class Failure, class From, std::invocable<completion> Initiate>
-  static void start(engine& core, time_point when, time_point now, asio::cancellation_type type,
-                    const IoExecutor& io, From&& handler, Initiate initiate) {
+  static void start(engine& source, time_point when, time_point now, asio::cancellation_type type,
+                    const Grace& grace_rule, const IoExecutor& io, From&& handler,
+                    Initiate initiate) {
     auto slot = asio::get_associated_cancellation_slot(handler);
-    const pointer op = make(core, type, io, std::forward<From>(handler));
+    const pointer op = make(source, type, grace_rule, io, std::forward<From>(handler));
     completion done(op);
-    if (slot.is_connected()) slot.template emplace<link_type>(*op, core.mutex());
+    if (slot.is_connected()) slot.template emplace<link_type>(*op, source.mutex());
     const error_code refusal = op->arm(when, now);
-    if (refusal && core.closed(core.lock())) return;
+    if (refusal && source.closed(source.lock())) return;
     if constexpr (Failure::possible) {
       if (refusal) return post_result(io, std::move(done), Failure::make(refusal, io));
     }
     const scope_exit started([&op] { op->starting_.store(false, std::memory_order_release); });
     initiate(std::move(done));
     // Its results cannot be made up, so the operation has to run, and is cancelled at once.
-    if (refusal) op->cut_short_there(refusal);
+    if (refusal) op->visit(now);
   }
 
  private:
   template <class From>
-  limited_op(engine& core, asio::cancellation_type type, IoExecutor io, From&& handler,
-             const own_allocator& allocator)
-      : limit_state(core, type),
+  limited_op(engine& source, asio::cancellation_type type, Grace grace_rule, IoExecutor io,
+             From&& handler, const own_allocator& allocator)
+      : limit_state(source, type),
         handler_(std::in_place, std::forward<From>(handler)),
         io_(std::move(io)),
-        allocator_(allocator) {}
+        allocator_(allocator),
+        grace_(std::move(grace_rule)) {}
 
   ~limited_op() = default;
 
   template <class From>
-  static pointer make(engine& core, asio::cancellation_type type, const IoExecutor& io,
-                      From&& handler) {
+  static pointer make(engine& source, asio::cancellation_type type, const Grace& grace_rule,
+                      const IoExecutor& io, From&& handler) {
     own_allocator allocator = [&] {
       if constexpr (recycles) {
         return own_allocator();
@@ -219,7 +145,8 @@ class limited_op final : public limit_state {
     }();
     limited_op* const block = allocator.allocate(1);
     scope_exit undo([&] { allocator.deallocate(block, 1); });
-    pointer op(new (block) limited_op(core, type, io, std::forward<From>(handler), allocator),
+    pointer op(new (block)
+                   limited_op(source, type, grace_rule, io, std::forward<From>(handler), allocator),
                false);
     undo.dismiss();
     return op;
@@ -236,25 +163,29 @@ class limited_op final : public limit_state {
 
   [[nodiscard]] auto serial() const noexcept { return serial_executor(*handler_, io_); }
 
-  void cut_short_there(error_code why) {
-    asio::dispatch(serial(),
-                   asio::bind_allocator(asio::get_associated_allocator(*handler_),
-                                        [op = pointer(this), why] { op->cut_short(why); }));
+  [[nodiscard]] duration grace() const noexcept override { return grace_(IsCoroutine); }
+
+  bool take_emitted() noexcept {
+    const held_lock held = core().lock();
+    return std::exchange(emitted_, false);
   }
 
-  void ring(held_lock& held) override {
-    if (starting_.load(std::memory_order_acquire)) {
-      // Another thread is still starting the operation, which could miss the emit.
-      core_.set(held, *this, expiry, expiry);
-      return;
+  void visit(time_point now) override {
+    if constexpr (has_own_executor<Handler>) {
+      dispatch_visit(serial(), *this, {now});
+    } else {
+      // A handler from `strand.wrap` names no executor, but has a hook.
+      asio::dispatch(io_, [self = pointer(this), now] {
+        limit_visit arrival{self, {now}};
+        if (self->handler_) invoke_by_hook(arrival, *self->handler_);
+      });
     }
-    held.unlock();
-    cut_short_there(error::timeout);
   }
 
   std::optional<Handler> handler_;
   IoExecutor io_;
   [[no_unique_address]] own_allocator allocator_;
+  [[no_unique_address]] Grace grace_;
 };
 
 }  // namespace tickwheel::detail

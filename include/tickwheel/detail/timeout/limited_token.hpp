@@ -10,24 +10,26 @@ namespace tickwheel::detail {
 using no_executor = std::monostate;
 
 /// `Limit` is a duration or a time point.
-template <class Limit, class Executor>
+template <class Limit, class Executor, class Grace>
 struct limit_spec {
+  static constexpr bool has_executor = !std::same_as<Executor, no_executor>;
+
   Limit limit;
   asio::cancellation_type type;
   [[no_unique_address]] Executor executor;
+  [[no_unique_address]] Grace grace;
 };
 
-template <class Limit, class Executor, class Token>
+template <class Spec, class Token>
 struct limited_token {
-  limit_spec<Limit, Executor> spec;
+  Spec spec;
   Token token;
 };
 
-template <class Limit, class Executor, class Token>
-limited_token<Limit, Executor, std::decay_t<Token>> limit_token(Executor ex, Limit limit,
-                                                                Token&& token,
-                                                                asio::cancellation_type type) {
-  return {{limit, type, std::move(ex)}, std::forward<Token>(token)};
+template <class Limit, class Executor, class Token, class Grace>
+limited_token<limit_spec<Limit, Executor, Grace>, std::decay_t<Token>> limit_token(
+    Executor ex, Limit limit, Token&& token, asio::cancellation_type type, Grace grace) {
+  return {{limit, type, std::move(ex), std::move(grace)}, std::forward<Token>(token)};
 }
 
 template <class T>
@@ -65,12 +67,12 @@ constexpr auto first_possible_failure() {
     "timeout(executor, limit, token)")]] void
 limit_needs_an_executor();
 
-template <class Initiation, class Limit, class Executor, class... Signatures>
+template <class Initiation, class Spec, class... Signatures>
 struct initiate_limited : initiation_holder<Initiation> {
   template <class Handler>
   static constexpr bool finds_executor =
-      names_executor<Initiation> || !std::same_as<Executor, no_executor> ||
-      (has_own_place<Handler> && io_executor<asio::associated_executor_t<Handler>>);
+      names_executor<Initiation> || Spec::has_executor ||
+      (has_serial_executor<Handler> && io_executor<asio::associated_executor_t<Handler>>);
 
   template <class Handler, class... Args>
     requires(!finds_executor<std::decay_t<Handler>>)
@@ -82,17 +84,18 @@ struct initiate_limited : initiation_holder<Initiation> {
   void operator()(Handler&& handler, Args&&... args) && {
     const auto io = io_executor_for(handler);
     engine& core = [&]() -> engine& {
-      if constexpr (std::same_as<Executor, no_executor>) {
+      if constexpr (!Spec::has_executor) {
         return driver_of(io).core();
       } else {
         return driver_of(spec.executor).core();
       }
     }();
     const time_point now = core.clock().now();
-    using op = limited_op<std::decay_t<Handler>, std::remove_const_t<decltype(io)>>;
+    using op = limited_op<std::decay_t<Handler>, std::remove_const_t<decltype(io)>,
+                          decltype(spec.grace), (completes_as_coroutine<Signatures> || ...)>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
-        core, due_time(spec.limit, now), now, spec.type, io, std::forward<Handler>(handler),
-        [&](typename op::completion&& done) {
+        core, due_time(spec.limit, now), now, spec.type, spec.grace, io,
+        std::forward<Handler>(handler), [&](typename op::completion&& done) {
           std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
         });
   }
@@ -107,24 +110,23 @@ struct initiate_limited : initiation_holder<Initiation> {
   [[nodiscard]] auto io_executor_for([[maybe_unused]] const Handler& handler) const {
     if constexpr (names_executor<Initiation>) {
       return this->inner.get_executor();
-    } else if constexpr (!std::same_as<Executor, no_executor>) {
+    } else if constexpr (Spec::has_executor) {
       return spec.executor;
     } else {
       return asio::get_associated_executor(handler);
     }
   }
 
-  limit_spec<Limit, Executor> spec;
+  Spec spec;
 };
 
 }  // namespace tickwheel::detail
 
-template <class Limit, class Executor, class Token, class... Signatures>
-struct boost::asio::async_result<tickwheel::detail::limited_token<Limit, Executor, Token>,
-                                 Signatures...> {
+template <class Spec, class Token, class... Signatures>
+struct boost::asio::async_result<tickwheel::detail::limited_token<Spec, Token>, Signatures...> {
   template <class Initiation>
   using wrapper =
-      tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Limit, Executor, Signatures...>;
+      tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Spec, Signatures...>;
 
   // The return type is spelt out, so that overloads that Asio only considers instantiate nothing.
   template <class Initiation, class RawToken, class... Args>

@@ -1,0 +1,46 @@
+#pragma once
+
+// Asio's older way for a handler to say where it runs. Until Boost 1.82, `strand.wrap` knows no
+// other, so a handler that wraps another has to pass the hook on.
+
+#include <tickwheel/detail/asio/asio.hpp>
+
+#include <boost/asio/handler_continuation_hook.hpp>
+
+#include <memory>
+
+#if __has_include(<boost/asio/handler_invoke_hook.hpp>) && !defined(BOOST_ASIO_NO_DEPRECATED)
+#include <boost/asio/handler_invoke_hook.hpp>
+#define TICKWHEEL_HAS_INVOKE_HOOK
+#endif
+
+namespace tickwheel::detail {
+
+/// Calls `function` where the steps that lead to `handler` run.
+template <class Function, class Handler>
+void invoke_by_hook(Function& function, [[maybe_unused]] Handler& handler) {
+#if defined(TICKWHEEL_HAS_INVOKE_HOOK)
+  using boost::asio::asio_handler_invoke;
+  asio_handler_invoke(function, std::addressof(handler));
+#else
+  function();
+#endif
+}
+
+/// Base of a `Wrapper` whose `wrapped()` returns the handler inside it.
+template <class Wrapper>
+struct forwards_hooks {
+#if defined(TICKWHEEL_HAS_INVOKE_HOOK)
+  template <class Function>
+  friend void asio_handler_invoke(Function&& function, Wrapper* self) {
+    invoke_by_hook(function, self->wrapped());
+  }
+#endif
+
+  friend bool asio_handler_is_continuation(Wrapper* self) {
+    using boost::asio::asio_handler_is_continuation;
+    return asio_handler_is_continuation(std::addressof(self->wrapped()));
+  }
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+// The initiations of `async_sleep` and `async_sleep_until`. `When` is a duration or a time point.
+
+#include <tickwheel/detail/asio/wait_handler.hpp>
+
+namespace tickwheel::detail {
+
+template <io_executor Executor>
+struct initiate_sleep {
+  using executor_type = Executor;
+
+  [[nodiscard]] const Executor& get_executor() const noexcept { return executor; }
+
+  template <class Handler, class When>
+  void operator()(Handler&& handler, When when) const {
+    const executor_ref<Executor> io(executor);
+    start_wait(io, until{due_time(when, io.core().clock().now())}, std::forward<Handler>(handler));
+  }
+
+  Executor executor;
+};
+
+struct initiate_sleep_here {
+  template <class Handler, class When>
+  void operator()(Handler&& handler, When when) const {
+    using executor_type = asio::associated_executor_t<std::decay_t<Handler>, asio::system_executor>;
+    static_assert(has_own_executor<std::decay_t<Handler>> && io_executor<executor_type>,
+                  "this token has no executor; call async_sleep(executor, delay, token)");
+    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor())}(
+        std::forward<Handler>(handler), when);
+  }
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <tickwheel/detail/support/time.hpp>
+#include <tickwheel/missed_tick.hpp>
+
+namespace tickwheel::detail {
+
+/// When the tick after the one for `due` comes, if that one is delivered at `now`.
+constexpr time_point next_tick(time_point due, time_point now, duration period,
+                               missed_tick policy) noexcept {
+  const duration late = between(due, now);
+  if (late >= period && policy == missed_tick::skip) due = now - (late % period);
+  if (late >= period && policy == missed_tick::delay) due = now;
+  return later_by(due, period);
+}
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <tickwheel/detail/asio/hooks.hpp>
+#include <tickwheel/detail/asio/post_result.hpp>
+#include <tickwheel/detail/limit/serial_executor.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/detail/support/slot_link.hpp>
+#include <tickwheel/detail/support/spin_lock.hpp>
+
+#include <boost/asio/cancellation_signal.hpp>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace tickwheel::detail {
+
+/// Base of an operation that may have several steps pending, which `async_compose` does not allow.
+///
+/// It lives in the handler's allocator. Each step owns a share, and the last one to end frees it
+/// and calls the handler with `Derived::take_results()`. Steps use that allocator too, unless they
+/// are `Concurrent`: it need not be thread-safe.
+template <class Derived, class Handler, io_executor Executor, bool Concurrent>
+class composed_state : pinned {
+  using given_allocator = asio::associated_allocator_t<Handler>;
+  using own_allocator =
+      typename std::allocator_traits<given_allocator>::template rebind_alloc<Derived>;
+  using serial_type =
+      decltype(serial_executor(std::declval<Handler&>(), std::declval<Executor&>()));
+
+ public:
+  using link_type = slot_link<composed_state, spin_lock>;
+
+  /// Makes the state from `args`, and calls its `begin()`.
+  template <class... Args>
+  static void start(Handler handler, const Executor& ex, Args&&... args) {
+    own_allocator allocator(asio::get_associated_allocator(handler));
+    auto slot = asio::get_associated_cancellation_slot(handler);
+    Derived* const block = allocator.allocate(1);
+    scope_exit undo([&] { allocator.deallocate(block, 1); });
+    share self(*new (block) Derived(handler, ex, std::forward<Args>(args)...));
+    undo.dismiss();
+    if (slot.is_connected()) slot.template emplace<link_type>(*block, block->link_lock_);
+    block->begin();
+    self.end(false);
+  }
+
+  void cancel_requested(held_lock& held, asio::cancellation_type type) {
+    if (type == asio::cancellation_type::none) return;
+    share self(derived());
+    held.unlock();
+    derived().cancel(type);
+    self.end(false);
+  }
+
+  link_type* link = nullptr;
+
+ protected:
+  composed_state(Handler& handler, const Executor& ex)
+      : handler_(std::move(handler)),
+        executor_(ex),
+        work_(hold_work(ex)),
+        handler_work_(hold_work(asio::get_associated_executor(handler_, ex))) {}
+
+  ~composed_state() {
+    const held_lock held(link_lock_);
+    link_type::cut(*this);
+  }
+
+  [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] serial_type serial() const noexcept { return serial_executor(handler_, executor_); }
+
+  /// A handler that calls `function(results...)` on the serial executor.
+  template <class Function>
+  auto step(Function function, asio::cancellation_slot slot = {}) {
+    return step_handler<Function>{{}, share(derived()), std::move(function), slot};
+  }
+
+ private:
+  /// If the last one is destroyed without `end`, so is the handler.
+  class share {
+   public:
+    explicit share(Derived& state) noexcept : state_(&state) {
+      state.shares_.fetch_add(1, std::memory_order_relaxed);
+    }
+
+    share(share&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+    share(const share&) = delete;
+    share& operator=(const share&) = delete;
+    share& operator=(share&&) = delete;
+
+    ~share() {
+      if (composed_state* const last = drop()) last->release_handler();
+    }
+
+    composed_state* operator->() const noexcept { return state_; }
+
+    void end(bool on_serial_executor) {
+      if (composed_state* const last = drop()) last->complete(on_serial_executor);
+    }
+
+   private:
+    composed_state* drop() noexcept {
+      composed_state* const state = std::exchange(state_, nullptr);
+      const bool last =
+          state != nullptr && state->shares_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+      return last ? state : nullptr;
+    }
+
+    composed_state* state_;
+  };
+
+  template <class Function>
+  struct step_handler : forwards_hooks<step_handler<Function>> {
+    using executor_type = serial_type;
+    using allocator_type = std::conditional_t<Concurrent, std::allocator<void>, given_allocator>;
+    using cancellation_slot_type = asio::cancellation_slot;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return self->serial(); }
+    [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept { return slot; }
+    [[nodiscard]] Handler& wrapped() const noexcept { return self->handler_; }
+
+    [[nodiscard]] allocator_type get_allocator() const noexcept {
+      if constexpr (Concurrent) {
+        return {};
+      } else {
+        return asio::get_associated_allocator(self->handler_);
+      }
+    }
+
+    template <class... Results>
+    void operator()(Results&&... results) {
+      share mine(std::move(self));
+      function(std::forward<Results>(results)...);
+      mine.end(true);
+    }
+
+    share self;
+    Function function;
+    asio::cancellation_slot slot;
+  };
+
+  [[nodiscard]] Derived& derived() noexcept { return static_cast<Derived&>(*this); }
+
+  /// Frees the state. The handler may own its memory, so it has to outlive that.
+  Handler release_handler() {
+    own_allocator allocator(asio::get_associated_allocator(handler_));
+    Handler handler(std::move(handler_));
+    Derived* const self = &derived();
+    self->~Derived();
+    allocator.deallocate(self, 1);
+    return handler;
+  }
+
+  void complete(bool on_serial_executor) {
+    auto results = derived().take_results();
+    const Executor ex = executor_;
+    [[maybe_unused]] const auto work = std::pair(std::move(work_), std::move(handler_work_));
+    Handler handler = release_handler();
+    if (!results) return;
+    if (!on_serial_executor) return post_result(ex, std::move(handler), std::move(*results));
+    if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
+      dispatch_result(ex, std::move(handler), std::move(*results));
+    } else {
+      std::apply(std::move(handler), std::move(*results));
+    }
+  }
+
+  Handler handler_;
+  Executor executor_;
+  work_on<Executor> work_;
+  work_on<asio::associated_executor_t<Handler, Executor>> handler_work_;
+  std::atomic<std::size_t> shares_{0};
+  spin_lock link_lock_{true};
+};
+
+}  // namespace tickwheel::detail

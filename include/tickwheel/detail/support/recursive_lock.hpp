@@ -1,0 +1,34 @@
+#pragma once
+
+#include <tickwheel/detail/support/spin_lock.hpp>
+
+#include <atomic>
+#include <thread>
+
+namespace tickwheel::detail {
+
+/// A `spin_lock` that its holder may take again, for half the cost of `std::recursive_mutex`.
+class recursive_lock {
+ public:
+  void lock() noexcept {
+    const std::thread::id self = std::this_thread::get_id();
+    if (holder_.load(std::memory_order_relaxed) != self) {
+      inner_.lock();
+      holder_.store(self, std::memory_order_relaxed);
+    }
+    ++depth_;
+  }
+
+  void unlock() noexcept {
+    if (--depth_ != 0) return;
+    holder_.store({}, std::memory_order_relaxed);
+    inner_.unlock();
+  }
+
+ private:
+  std::atomic<std::thread::id> holder_{};
+  spin_lock inner_{true};
+  unsigned depth_ = 0;
+};
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <tickwheel/detail/asio/results.hpp>
+#include <tickwheel/detail/limit/inline_signal.hpp>
+#include <tickwheel/detail/limit/limit.hpp>
+#include <tickwheel/detail/limit/repeats.hpp>
+#include <tickwheel/error.hpp>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <atomic>
+
+namespace tickwheel::detail {
+
+/// The limit on one operation, apart from its handler. The engine's lock guards it.
+///
+/// The operation's handler, the call that starts it, the engine and each visit own a reference. The
+/// completion waits, by posting itself again, until it is the only owner; so the memory is freed
+/// before the upcall, and no emit can outlive the I/O object.
+class limit_state : public limit {
+ public:
+  using link_type = slot_link<limit_state, spin_lock>;
+
+  link_type* link = nullptr;
+
+  /// The caller's own cancellation, passed on.
+  void cancel_requested(held_lock& held, asio::cancellation_type type) {
+    const boost::intrusive_ptr<alarm> keep(this);
+    const bool certain =
+        (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
+    if (certain && !cause_) cause_ = asio::error::operation_aborted;
+    emit(held, type);
+  }
+
+ protected:
+  limit_state(engine& source, asio::cancellation_type type) noexcept : type_(type), core_(source) {}
+  ~limit_state() = default;
+
+  [[nodiscard]] engine& core() const noexcept final { return core_; }
+
+  /// How long after the first cancellation the repeats begin. Called with the lock held.
+  [[nodiscard]] virtual duration grace() const noexcept = 0;
+
+  /// Returns why the operation may not run, if it may not.
+  error_code arm(time_point when, time_point now) noexcept {
+    const held_lock held = core_.lock();
+    keep_core_ = core_.share(held);
+    if (when == never) return {};
+    if (when <= now) return cause_ = error::timeout;
+    if (!core_.enroll(held, *this)) return cause_ = error::too_many_timers;
+    core_.set(held, *this, when, now);
+    return {};
+  }
+
+  /// Returns false if the upcall has to wait for another owner. The alarm stays enrolled until
+  /// then, so the wheel's context keeps running.
+  bool finish(bool may_wait = true) noexcept {
+    held_lock held = core_.lock();
+    finished_ = true;
+    link_type::cut(*this);
+    const bool alone = references() == (enrolled() ? 2U : 1U);
+    if (!alone && may_wait && !core_.closed(held)) return false;
+    core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
+    if (alone && !emitted_) engine::let_go(held, std::move(keep_core_));
+    return true;
+  }
+
+  /// Names the cause where the operation only says that it was cancelled.
+  template <class Result>
+  void explain(Result& result) const {
+    if constexpr (error_result<Result>) {
+      if (cause_ && may_be_cancellation(result)) result = as_result<Result>(cause_);
+    }
+  }
+
+  /// For `as_tuple(timeout(...))`.
+  template <error_result Error, class... Values>
+  void explain(std::tuple<Error, Values...>& results) const {
+    explain(std::get<0>(results));
+  }
+
+  inline_signal signal_;
+  std::atomic<bool> starting_{true};
+  bool emitted_ = false;
+
+ private:
+  bool should_visit(held_lock& held, time_point /*now*/) final {
+    if (finished_) return false;
+    if (starting_.load(std::memory_order_acquire)) {
+      // Another thread is still starting the operation, which could miss the emit.
+      core_.set(held, *this, expiry, expiry);
+      return false;
+    }
+    return passed_at_ != never || !awaits_io(held, expiry);
+  }
+
+  void act(held_lock& held, const errand& /*what*/) final {
+    if (finished_) return;
+    const time_point now = core_.now(held);
+    const bool first = passed_at_ == never;
+    if (first) {
+      if (enrolled()) core_.count_fired(held, *this, expiry);
+      if (!cause_) cause_ = error::timeout;
+      passed_at_ = now;
+    }
+    const time_point repeats_from = later_by(passed_at_, grace());
+    const bool in_grace = now < repeats_from;
+    if (enrolled() || core_.enroll(held, *this, false)) {
+      const bool is_virtual = core_.clock().is_virtual();
+      core_.set(held, *this, in_grace ? repeats_from : next_repeat(repeats_from, now, is_virtual),
+                now);
+    }
+    if (first || !in_grace) emit(held, type_);
+  }
+
+  void emit(held_lock& held, asio::cancellation_type type) {
+    emitted_ = true;
+    held.unlock();
+    signal_.emit(type);
+  }
+
+  bool finished_ = false;
+  asio::cancellation_type type_;
+  engine& core_;
+  engine::reference keep_core_;  // The operation may outlive the wheel's context.
+  time_point passed_at_ = never;
+  error_code cause_;
+};
+
+}  // namespace tickwheel::detail

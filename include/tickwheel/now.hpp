@@ -1,0 +1,17 @@
+#pragma once
+
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <chrono>
+
+namespace tickwheel {
+
+/// The time, real or virtual, that deadlines on an executor or execution context are compared with.
+///
+/// Thread safety: safe from any thread.
+template <detail::executor_source Source>
+[[nodiscard]] std::chrono::steady_clock::time_point now(Source&& source) {
+  return detail::driver_of(detail::executor_of(source)).core().clock().now();
+}
+
+}  // namespace tickwheel

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <tickwheel/detail/asio/real_wait_traits.hpp>
+
+#include <boost/asio/basic_waitable_timer.hpp>
+
+#include <chrono>
+
+namespace tickwheel {
+
+/// Asio's own steady timer, even where `replace_steady_timer.hpp` has put `asio::steady_timer` on
+/// the wheel. It does not round up to a tick, and does not follow virtual time.
+template <class Executor = boost::asio::any_io_executor>
+using basic_real_timer = boost::asio::basic_waitable_timer<std::chrono::steady_clock,
+                                                           detail::real_wait_traits, Executor>;
+
+/// `basic_real_timer` on any executor.
+using real_timer = basic_real_timer<>;
+
+}  // namespace tickwheel

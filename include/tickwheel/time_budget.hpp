@@ -1,0 +1,67 @@
+#pragma once
+
+#include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <algorithm>
+#include <chrono>
+
+namespace tickwheel {
+
+/// One request's deadline, to hand down through nested calls. It converts to a time, so it is
+/// accepted wherever a deadline is.
+///
+/// Lifetime: on virtual time, it must not outlive its context.
+/// Thread safety: every `const` member is safe from any thread.
+class time_budget {
+ public:
+  using duration = std::chrono::steady_clock::duration;      ///< Nanoseconds.
+  using time_point = std::chrono::steady_clock::time_point;  ///< Real or virtual.
+
+  /// Expires `limit` from now, by the clock of an executor or execution context. If `limit` is not
+  /// positive, it has expired already.
+  template <detail::executor_source Source>
+  time_budget(Source&& source, clamped_duration limit) : time_budget(source, time_point::max()) {
+    expiry_ = detail::later_by(now(), limit);
+  }
+
+  /// Expires at `when`.
+  template <detail::executor_source Source>
+  time_budget(Source&& source, clamped_time_point when) : expiry_(when) {
+    const detail::wheel_clock& clock =
+        detail::driver_of(detail::executor_of(source)).core().clock();
+    if (clock.is_virtual()) virtual_clock_ = &clock;
+  }
+
+  /// The deadline.
+  [[nodiscard]] time_point expiry() const noexcept { return expiry_; }
+
+  /// Whether the deadline has come.
+  [[nodiscard]] bool expired() const noexcept { return now() >= expiry_; }
+
+  /// The time that is left, never negative: what to send upstream.
+  [[nodiscard]] duration remaining() const noexcept {
+    return std::max(detail::between(now(), expiry_), duration::zero());
+  }
+
+  /// A budget for one step: it expires `limit` from now, or with this one if that is earlier.
+  [[nodiscard]] time_budget at_most(clamped_duration limit) const noexcept {
+    time_budget step = *this;
+    step.expiry_ = std::min(expiry_, detail::later_by(now(), limit));
+    return step;
+  }
+
+  /// The deadline.
+  operator clamped_time_point() const noexcept { return expiry_; }
+
+ private:
+  [[nodiscard]] time_point now() const noexcept {
+    return virtual_clock_ == nullptr ? std::chrono::steady_clock::now() : virtual_clock_->now();
+  }
+
+  const detail::wheel_clock* virtual_clock_ = nullptr;
+  time_point expiry_;
+};
+
+}  // namespace tickwheel

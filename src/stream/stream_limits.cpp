@@ -1,0 +1,48 @@
+#include <tickwheel/detail/stream/stream_limits.hpp>
+
+namespace tickwheel::detail {
+
+void stream_limits::update_margin() noexcept {
+  margin_ = clock_.coarse_margin(shorter(shorter(sides_[0].idle, sides_[1].idle), shared_idle_));
+}
+
+void stream_limits::restart(direction way) noexcept {
+  if (of(way).transfers) of(way).active_at = activity_time(clock_, margin_);
+}
+
+void stream_limits::set_idle(direction way, duration limit) noexcept {
+  of(way).idle = limit;
+  update_margin();
+  restart(way);
+}
+
+void stream_limits::set_shared_idle(duration limit) noexcept {
+  shared_idle_ = limit;
+  update_margin();
+  progress_at_ = activity_time(clock_, margin_);
+  for (const direction way : both_directions) {
+    if (of(way).idle == duration::zero()) restart(way);
+  }
+}
+
+void stream_limits::copy_settings(const stream_limits& other) noexcept {
+  sides_ = other.sides_;
+  shared_idle_ = other.shared_idle_;
+  margin_ = other.margin_;
+}
+
+void stream_limits::note_unsent(std::optional<std::size_t> bytes, time_point now) noexcept {
+  if (!bytes) {
+    queue_ = queue::unknowable;
+    return;
+  }
+  if (queue_ == queue::sampled && *bytes != unsent_) {
+    progress_at_ = std::max(progress_at_, now);
+    of(direction::write).active_at = std::max(of(direction::write).active_at, now);
+  }
+  unsent_ = *bytes;
+  sampled_at_ = now;
+  queue_ = unsent_ == 0 ? queue::empty : queue::sampled;
+}
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,171 @@
+// One script on Beast's stream and on ours. Beast's needs the real clock.
+
+#include <tickwheel/tcp_stream.hpp>
+
+#include "support/fixture.hpp"
+
+#include <boost/beast/core/stream_traits.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+
+namespace {
+
+namespace beast = boost::beast;
+
+template <class Stream>
+class script {
+ public:
+  strings transcript() {
+    timeouts();
+    pending_operations();
+    ownership();
+    connects();
+    return lines_;
+  }
+
+ private:
+  void reconnect() {
+    auto [near, far] = socket_pair(io_.get_executor());
+    near.set_option(tcp::socket::send_buffer_size(4096));
+    stream_.emplace(std::move(near));
+    peer_ = std::move(far);
+  }
+
+  auto record(const std::string& what) {
+    return [this, what](error_code ec, const auto&... /*rest*/) {
+      lines_.push_back(what + ": " + ec.message());
+    };
+  }
+
+  void read(const std::string& what) {
+    stream_->async_read_some(asio::buffer(data_), record(what));
+  }
+
+  /// Operations that end together may do so in either order.
+  void run() {
+    const auto first = std::ssize(lines_);
+    io_.restart();
+    io_.run();
+    std::sort(lines_.begin() + first, lines_.end());
+    lines_.emplace_back(stream_ && stream_->socket().is_open() ? "open" : "closed");
+  }
+
+  void timeouts() {
+    reconnect();
+    stream_->expires_after(1h);
+    peer_.send(asio::buffer("x", 1));
+    read("in time");
+    run();
+    stream_->expires_after(-1s);
+    stream_->async_write_some(asio::buffer("x", 1), record("late, but there is room"));
+    run();
+    stream_->expires_after(5ms);
+    read("silent");
+    run();
+    read("afterwards");
+    run();
+    reconnect();
+    stream_->expires_at(steady_clock::now());
+    stream_->async_read_some(asio::mutable_buffer(), record("empty and late"));
+    run();
+  }
+
+  void pending_operations() {
+    reconnect();
+    stream_->expires_after(5ms);
+    read("keeps its deadline");
+    stream_->expires_never();
+    stream_->async_read_some(asio::mutable_buffer(), record("empty beside it"));
+    asio::async_write(*stream_, asio::buffer(large_), record("has none"));
+    run();
+    reconnect();
+    read("gets none");
+    stream_->expires_after(1ms);
+    asio::steady_timer later(io_, 20ms);
+    later.async_wait([this](error_code) { stream_->cancel(); });
+    run();
+    asio::cancellation_signal signal;
+    stream_->expires_after(1h);
+    stream_->async_read_some(asio::buffer(data_),
+                             asio::bind_cancellation_slot(signal.slot(), record("emitted")));
+    signal.emit(asio::cancellation_type::total);
+    run();
+  }
+
+  void ownership() {
+    static_assert(std::same_as<beast::lowest_layer_type<Stream>, Stream>);
+    reconnect();
+    Stream moved(std::move(*stream_));
+    read("moved from");
+    run();
+    stream_.emplace(std::move(moved));
+    read("released");
+    const tcp::socket released = stream_->release_socket();
+    run();
+    lines_.emplace_back(released.is_open() ? "socket open" : "socket closed");
+    reconnect();
+    read("close_socket");
+    beast::close_socket(*stream_);
+    run();
+    reconnect();
+    read("destroyed");
+    stream_.reset();
+    run();
+  }
+
+  void connects() {
+    tcp::acceptor acceptor(io_, {asio::ip::address_v4::loopback(), 0});
+    const std::vector peers(2, acceptor.local_endpoint());
+    const auto none = [](const error_code&, const tcp::endpoint&) { return false; };
+    const auto attempt = [&](const std::function<void(Stream&)>& connect) {
+      stream_.emplace(io_).expires_after(200ms);
+      connect(*stream_);
+      run();
+    };
+    attempt([&](Stream& s) { s.async_connect(peers[0], record("one")); });
+    attempt([&](Stream& s) { s.async_connect(peers, record("range")); });
+    attempt([&](Stream& s) { s.async_connect(peers, none, record("range, refusing")); });
+    attempt([&](Stream& s) { s.async_connect(peers.begin(), peers.end(), record("iterators")); });
+    attempt(
+        [&](Stream& s) { s.async_connect(peers.begin(), peers.end(), none, record("refusing")); });
+    attempt([&](Stream& s) {
+      error_code ec;
+      s.connect(peers[0]);
+      BOOST_CHECK(s.connect(peers) == peers[0]);
+      BOOST_CHECK(s.connect(peers.begin(), peers.end(), none, ec) == peers.end());
+      record("synchronous")(ec);
+    });
+    // The backlog is now full, so nothing answers.
+    acceptor.listen(0);
+    attempt([&](Stream& s) { s.async_connect(peers, record("unanswered")); });
+  }
+
+  asio::io_context io_;
+  tcp::socket peer_{io_};
+  std::optional<Stream> stream_;
+  std::array<char, 8> data_{};
+  std::vector<char> large_ = std::vector<char>(std::size_t{32} << 20U);
+  strings lines_;
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(it_does_what_beasts_stream_does) {
+  const strings ours = script<tcp_stream>().transcript();
+  CHECK_EACH(ours, script<beast::tcp_stream>().transcript());
+  const std::string timed_out = ": " + error_code(beast::error::timeout).message();
+  BOOST_TEST(std::ranges::count_if(
+                 ours, [&](const auto& line) { return line.ends_with(timed_out); }) == 4);
+}
+
+BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, virtual_context) {
+  auto [near, far] = socket_pair(ex);
+  auto stream = asio::deferred.as_default_on(tcp_stream(std::move(near)));
+  codes results;
+  std::array<char, 1> byte{};
+  stream.set_idle(5s);
+  for (int i = 0; i < 2; ++i) stream.async_write_some(asio::buffer(byte))(note(results));
+  stream.async_read_some(asio::buffer(byte))(note(results));
+  run();
+  CHECK_EACH(results, (codes{ok, ok, beast::error::timeout}));
+  BOOST_TEST((elapsed_ms() >= 5000 && !stream.socket().is_open()));
+}
