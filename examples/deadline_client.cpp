@@ -5,6 +5,7 @@
 
 #include <tickwheel/async_sleep.hpp>
 #include <tickwheel/deadline.hpp>
+#include <tickwheel/time_budget.hpp>
 #include <tickwheel/timeout.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -15,7 +16,6 @@
 using namespace example;
 using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
-using std::chrono::steady_clock;
 
 namespace {
 
@@ -52,18 +52,15 @@ asio::awaitable<void> converse(settings config) {
 }
 
 asio::awaitable<void> run_job(settings config) {
-  const auto executor = co_await asio::this_coro::executor;
   // [deadline]
-  const auto give_up_at = steady_clock::now() + config.total;
+  const tickwheel::time_budget budget(co_await asio::this_coro::executor, config.total);
   try {
     // Limits nest, and the earlier wins: the deadline cancels whichever step is under way.
-    co_await asio::co_spawn(executor, converse(config),
-                            tickwheel::deadline(give_up_at, asio::use_awaitable));
+    co_await tickwheel::deadline(budget, converse(config));
   } catch (const boost::system::system_error& error) {
     if (error.code() != tickwheel::error::timeout) throw;
-    throw std::runtime_error(steady_clock::now() >= give_up_at
-                                 ? "the job took longer than " + describe(config.total)
-                                 : "a step took longer than " + describe(config.step));
+    throw std::runtime_error(budget.expired() ? "the job took longer than " + describe(config.total)
+                                              : "a step took longer than " + describe(config.step));
   }
   // [/deadline]
 }

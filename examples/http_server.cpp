@@ -172,7 +172,8 @@ class server {
       co_await invite_body(stream, parser.get());
       co_await http::async_read(stream, buffer, parser, into(ec));
     }
-    stream.expires_never();  // The stream is still open after a timeout, so it can carry a 408.
+    stream
+        .expires_never();  // A bare socket is still usable after a timeout, so it can carry a 408.
     // [/timed_stream]
     co_return ec;
   }

@@ -57,7 +57,7 @@ class idle_reaper {
     const bool here = &detail::context_of(ex) == &detail::context_of(get_executor());
     idle_watch handle = here ? make<detail::executor_ref<executor_type>>(ex, callback)
                              : make<elsewhere>(ex, callback);
-    reaper_->add(*handle.watch_);
+    reaper_->add(*handle.watch_, handle.stamps_);
     return handle;
   }
 

@@ -15,11 +15,12 @@ namespace tickwheel {
 class idle_watch {
  public:
   idle_watch() noexcept = default;
-  idle_watch(idle_watch&&) noexcept = default;
+  idle_watch(idle_watch&& other) noexcept { take(other); }
 
   idle_watch& operator=(idle_watch&& other) noexcept {
-    idle_watch old(std::move(other));
-    watch_.swap(old.watch_);
+    if (this == &other) return *this;
+    const idle_watch old(std::move(*this));
+    take(other);
     return *this;
   }
 
@@ -28,19 +29,19 @@ class idle_watch {
   ~idle_watch() { reset(); }
 
   void touch_read() noexcept {
-    if (watch_) watch_->last_read.raise_to(watch_->owner().activity_now());
+    if (watch_) stamps_.last_read.raise_to(reaper_->activity_now());
   }
 
   void touch_write() noexcept {
-    if (watch_) watch_->last_write.raise_to(watch_->owner().activity_now());
+    if (watch_) stamps_.last_write.raise_to(reaper_->activity_now());
   }
 
   /// Counts as a read and a write.
   void touch() noexcept {
     if (!watch_) return;
-    const auto now = watch_->owner().activity_now();
-    watch_->last_read.raise_to(now);
-    watch_->last_write.raise_to(now);
+    const auto now = reaper_->activity_now();
+    stamps_.last_read.raise_to(now);
+    stamps_.last_write.raise_to(now);
   }
 
   /// Ends the watch. If called on the connection's executor, no callback starts afterwards.
@@ -54,9 +55,19 @@ class idle_watch {
  private:
   friend class idle_reaper;
 
-  explicit idle_watch(detail::watched* adopted) noexcept : watch_(adopted, false) {}
+  explicit idle_watch(detail::watched* adopted) noexcept
+      : watch_(adopted, false), reaper_(&adopted->owner()) {}
+
+  void take(idle_watch& other) noexcept {
+    watch_ = std::move(other.watch_);
+    reaper_ = other.reaper_;
+    if (watch_) reaper_->move_stamps(*watch_, stamps_);
+  }
 
   boost::intrusive_ptr<detail::watched> watch_;
+  detail::reaper* reaper_ =
+      nullptr;  // The watch's owner, here so that a touch need not look there.
+  detail::activity stamps_;
 };
 
 }  // namespace tickwheel

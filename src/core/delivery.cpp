@@ -105,8 +105,7 @@ void delivery::collect(std::size_t budget) noexcept {
   spend(static_cast<std::size_t>(slots.moves() - before));
 }
 
-void delivery::drain() {
-  held_lock held = core_.lock();
+void delivery::drain(held_lock held) {
   rounds& drains = core_.rounds_;
   if (drains.enter_drain()) {
     const time_point now = core_.schedule_.read_clock();
@@ -159,7 +158,10 @@ delivery::step delivery::deliver(held_lock& held, timer_entry& entry, bool& firs
   const bool is_alarm = entry.kind == entry_kind::alarm;
   wait_op* const op = is_alarm ? nullptr : entries.next_wait(entry);
   if (!is_alarm && op == nullptr) return step::go_on;
-  if (core_.rounds_.must_skip(entry.skips_round)) return step::end_round;
+  if (core_.rounds_.must_skip(entry.skips_round)) {
+    entry.held_back = true;
+    return step::end_round;
+  }
   const bool alone = entry.unbatched();
   if (!std::exchange(first, false) && alone) {
     ++drains_used_;
@@ -201,16 +203,18 @@ void delivery::post_round(held_lock& held) {
   const std::size_t guess = ran_out ? 8 * std::max<std::size_t>(drains_used_, 32) : drains_used_;
   const auto most = static_cast<std::size_t>(load_.slice() / time_slice::nominal_step);
 
-  // Count what is due, and get it out of the wheel before an entry that must wait overtakes it.
-  for (std::size_t visited = 0; (blocked || unbatched) && wheel_behind_ && visited < most &&
-                                entries.due_waits() < most && entries.slots().has_due(horizon_);
+  // Count what is due, and get it out of the wheel, lest an entry that stays due starve it.
+  const bool collects = blocked || unbatched || (front != nullptr && front->has_backlog);
+  for (std::size_t visited = 0;
+       collects && wheel_behind_ && visited < most && entries.slots().has_due(horizon_);
        visited += chunk) {
     collect(chunk);
     let_others_in(held);
   }
   if (drains.any_queued()) return;
   drains.post(entries.now());
-  const std::size_t count = unbatched ? std::min(most, entries.due_waits() + guess) : 1;
+  const std::size_t due = std::min<std::size_t>(entries.due_waits(), core_.admission_.pending());
+  const std::size_t count = unbatched ? std::min(most, due + guess) : 1;
   for (std::size_t posted = 1; posted < count && !core_.closed_; ++posted) {
     drains.extend();
     if (posted % chunk != 0) continue;

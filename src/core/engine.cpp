@@ -115,8 +115,7 @@ void engine::shut_down() noexcept {
       intrusive_ptr_release(&victim);
       held.lock();
     } else {
-      outbox stays_empty;
-      abort_each(entry, all_waits, stays_empty);
+      abort_each(entry, all_waits);
     }
   }
   admission_.release_work();

@@ -16,18 +16,15 @@ void engine::refuse(held_lock& held, wait_op& op) noexcept {
     complete(held, op, outcome::abandoned);
     return;
   }
-  outbox refused;
   warnings_.note_refused();
   request_abort_drain();
-  queue(op, outcome::refused, refused);
-  held.unlock();
+  queue(op, outcome::refused);
 }
 
 void engine::retire(timer_entry& entry) noexcept {
-  outbox aborted;
   const held_lock held = lock();
   if (entry.state() == entry_state::staged) schedule_.flush();
-  if (entry.waits != nullptr) abort_each(entry, all_waits, aborted);
+  if (entry.waits != nullptr) abort_each(entry, all_waits);
 }
 
 void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
@@ -37,29 +34,24 @@ void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   schedule_.transfer(from, to);
 }
 
-std::size_t engine::abort_each(timer_entry& entry, std::size_t most, outbox& aborted) noexcept {
+std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
   // The last abort leaves the entry idle, and it may then vanish.
   std::size_t count = 0;
   for (bool more = true; more && count < most; ++count) {
     more = entry.after(*entry.waits) != nullptr;
-    abort_one(*entry.waits, aborted);
+    abort_one(*entry.waits);
   }
   return count;
 }
 
-void engine::abort(held_lock& held, wait_op& op) noexcept {
-  outbox aborted;
-  abort_one(op, aborted);
-  held.unlock();
-}
+void unbatched_wait::abort() noexcept { core.abort_one(*this); }
 
-void unbatched_wait::abort(held_lock& held) noexcept { core.abort(held, *this); }
-
-void engine::abort_one(wait_op& op, outbox& aborted) noexcept {
+void engine::abort_one(wait_op& op) noexcept {
   BOOST_ASSERT(op.owner != nullptr);
   counters_.cancelled.add();
-  // The timer's later waits complete after this one.
-  if (op.state != wait_state::latecomer || op.owner->waits == &op) {
+  // The timer's later waits complete after this one. But a timer that is due holds back those
+  // behind it, so it may do that only once.
+  if (op.owner->state() != entry_state::due || !op.owner->held_back) {
     op.owner->skips_round = rounds_.stamp();
   }
   if (op.state == wait_state::sent) {
@@ -68,7 +60,7 @@ void engine::abort_one(wait_op& op, outbox& aborted) noexcept {
     give_up(op);
   } else {
     detach(op);
-    queue(op, outcome::aborted, aborted);
+    queue(op, outcome::aborted);
   }
   settle_soon();
 }
@@ -107,13 +99,11 @@ bool engine::complete(held_lock& held, wait_op& op, outcome how, bool batched) {
   return batched && loop_.can_batch();
 }
 
-void engine::finish(unbatched_wait& op) {
-  const scope_exit take_back([this, block = static_cast<void*>(&op), lines = op.pooled_lines] {
-    held_lock held = lock();
-    if (lines != 0) pool_.give_back(block, lines);
-    release(held);
-  });
-  op.complete(op.result);
+void engine::dispatch_settled(unbatched_wait& op) {
+  held_lock held = lock();
+  ++references_;
+  held.unlock();
+  op.dispatch();
 }
 
 bool engine::deliver(held_lock& held, wait_op& op, bool batched) {
@@ -201,12 +191,11 @@ void engine::arrive(unbatched_wait& op) {
 }
 
 void engine::lost(unbatched_wait& op, bool retry) noexcept {
-  outbox again;
   held_lock held = lock();
   const scope_exit let_go([&] { release(held); });
   if (op.owner != nullptr) note_arrival(op);
   if (retry && !closed_) {
-    if (op.owner == nullptr) return queue(op, op.result, again);
+    if (op.owner == nullptr) return queue(op, op.result);
     return wait_again(*op.owner);
   }
   if (op.owner != nullptr) {

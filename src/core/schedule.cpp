@@ -11,6 +11,12 @@ wait_op* first_unsent(const timer_entry& entry, wait_op* op) noexcept {
   return op;
 }
 
+void admit_latecomers(const timer_entry& entry, wait_op* from) noexcept {
+  for (wait_op* op = from; op != nullptr; op = entry.after(*op)) {
+    if (op->state == wait_state::latecomer) op->state = wait_state::waiting;
+  }
+}
+
 }  // namespace
 
 schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, rounds& drains)
@@ -30,6 +36,11 @@ void schedule::move(timer_entry& entry) noexcept {
     if (entry.state() == entry_state::due) return;
     flush();
     leave_to_next_round(entry);
+  } else if (entry.state() == entry_state::due && entry.has_several_waits) {
+    // They are the youngest.
+    for (wait_op* op = entry.waits->prev; op->state == wait_state::latecomer; op = op->prev) {
+      op->state = wait_state::waiting;
+    }
   }
   unlink(entry);
   // An overdue entry goes straight to delivery, unless earlier ticks are still in the wheel.
@@ -85,6 +96,7 @@ void schedule::flush() noexcept {
 
 void schedule::make_due(timer_entry& entry) noexcept {
   if (due_count_++ == 0) further_waits_ = 0;
+  entry.held_back = false;
   entry.set_state(entry_state::due);
   due_.push_back(entry);
   // A gate lets only some of its waits through.
@@ -152,9 +164,7 @@ wait_op* schedule::next_wait(timer_entry& entry) noexcept {
   resume_at_ = op;
   if (op == nullptr) return nullptr;
   // To the back of the line, or handlers that keep waiting again would starve everything else.
-  for (wait_op* each = op; each != nullptr; each = entry.after(*each)) {
-    if (each->state == wait_state::latecomer) each->state = wait_state::waiting;
-  }
+  admit_latecomers(entry, op);
   leave_to_next_round(entry);
   make_due(entry);
   return nullptr;
@@ -162,6 +172,7 @@ wait_op* schedule::next_wait(timer_entry& entry) noexcept {
 
 void schedule::take_wait(timer_entry& entry, wait_op& op) noexcept {
   resume_at_ = entry.has_several_waits ? first_unsent(entry, entry.after(op)) : nullptr;
+  if (entry.has_several_waits && further_waits_ != 0) --further_waits_;
   if (resume_at_ == nullptr) remove(entry, entry_state::unlisted);
 }
 

@@ -65,7 +65,7 @@ bool reaper::contains(const watched& watch) const noexcept {
   return watch.enrolled();
 }
 
-void reaper::add(watched& watch) {
+void reaper::add(watched& watch, activity& stamps) {
   held_lock held = core_->lock();
   if (!core_->enroll(held, watch)) {
     const error why = core_->closed(held) ? error::stopped : error::too_many_timers;
@@ -74,13 +74,22 @@ void reaper::add(watched& watch) {
   }
   const time_point now = core_->now(held);
   watch.born_ = watch.ranked_at_ = now;
-  watch.last_read.reset(now);
-  watch.last_write.reset(now);
+  stamps.last_read.reset(now);
+  stamps.last_write.reset(now);
+  watch.activity_ = &stamps;
   ++size_;
   current_.push_back(watch);
   by_activity_.insert(by_activity_.end(), watch);
   resume(held, watch, now);
   if (over_capacity()) schedule_chores(held, now, now);
+}
+
+void reaper::move_stamps(watched& watch, activity& to) noexcept {
+  const held_lock held = core_->lock();
+  if (!watch.enrolled()) return;
+  to.last_read.reset(watch.activity_->last_read.get());
+  to.last_write.reset(watch.activity_->last_write.get());
+  watch.activity_ = &to;
 }
 
 void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
@@ -135,7 +144,8 @@ void reaper::join_line(const held_lock& held, watched& watch, watched::lines lin
   // A pause must not save up for a burst, but waking on ticks must not lower the rate.
   if (closing_.empty() && between(next_close_, now) > core_->clock().tick() * 2) next_close_ = now;
   closing_.push_back(watch);
-  schedule_chores(held, next_close_, now);
+  // A later time would take the alarm away from the catch-up that the suspects await.
+  schedule_chores(held, suspects_.empty() ? next_close_ : now, now);
 }
 
 void reaper::ring(held_lock& held) {

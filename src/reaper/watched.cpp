@@ -19,9 +19,9 @@ bool blames_peer(idle_event event) noexcept {
 watched::watched(reaper& owner) noexcept : owner_(&owner) {}
 
 time_point watched::last_activity(idle_reason reason) const noexcept {
-  if (reason == idle_reason::reader_idle) return last_read.get();
-  if (reason == idle_reason::writer_idle) return last_write.get();
-  return std::max(last_read.get(), last_write.get());
+  if (reason == idle_reason::reader_idle) return activity_->last_read.get();
+  if (reason == idle_reason::writer_idle) return activity_->last_write.get();
+  return std::max(activity_->last_read.get(), activity_->last_write.get());
 }
 
 watched::candidate watched::next_event(events which) const noexcept {

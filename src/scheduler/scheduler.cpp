@@ -1,5 +1,6 @@
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 
+#include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 
 #include <spdlog/fmt/fmt.h>
@@ -124,7 +125,13 @@ void task::visit(time_point now) {
     const held_lock held = core().lock();
     return owner_->dispatch_;
   }();
+  // If another visit has run this task, this one was owed to the next.
+  scope_exit if_it_fails([&] {
+    const held_lock held = core().lock();
+    if (!owner_->ready_.empty()) core().set(held, owner_->ready_.front(), now, now);
+  });
   if (dispatch) (*dispatch)(*this, {now});
+  if_it_fails.dismiss();
 }
 
 // Runs the first task that is ready, which is this one unless visits have overtaken each other.

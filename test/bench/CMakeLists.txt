@@ -48,5 +48,13 @@ tickwheel_peer(libevent event2/event.h event_core)
 tickwheel_peer(libev ev.h ev)
 
 tickwheel_benchmark(bench_service
-  service/busy.cpp service/latency.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
-tickwheel_benchmark(bench_echo echo/memory.cpp echo/tcp.cpp)
+  service/busy.cpp service/latency.cpp service/map.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
+tickwheel_benchmark(bench_server server/strands.cpp)
+tickwheel_benchmark(bench_echo echo/memory.cpp echo/sockets.cpp)
+
+add_executable(bench_http http/server.cpp)
+target_link_libraries(bench_http PRIVATE tickwheel::tickwheel)
+tickwheel_warnings(bench_http)
+add_executable(bench_http_replaced http/server.cpp)
+target_link_libraries(bench_http_replaced PRIVATE tickwheel::replace_steady_timer)
+set_target_properties(bench_http_replaced PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

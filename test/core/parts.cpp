@@ -49,6 +49,15 @@ struct parts {
 
 }  // namespace
 
+BOOST_AUTO_TEST_CASE(the_divider_agrees_with_division_around_every_multiple) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 20'000; ++i) {
+    const std::uint64_t divisor = 1 + (random() >> (1 + (random() % 63)));
+    const std::uint64_t value = (random() / divisor * divisor) + (random() % 3) - 1;
+    BOOST_REQUIRE(detail::divider(divisor).divide(value) == value / divisor);
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(admission_holds_work_while_a_wait_needs_it, parts) {
   detail::counters counts;
   detail::admission gate(2, counts, loop);

@@ -40,3 +40,19 @@ equal "$output" "seconds in five delays: 17
 successes: 1
 attempts: 36
 virtual seconds: 86895"
+
+exits 0 gateway
+matches "$output" "^quick: 200
+slow: 200
+flaky: 200
+calls in this session: 4
+lost: [^
+]*time[^
+]*
+drained
+late: [^
+]*stopped"
+
+exits 0 websocket_keep_alive
+equal "$(sort <<<"$output")" "asleep: pings 1, close code 1001
+awake: pings 5, close code 1000"

@@ -124,8 +124,8 @@ BOOST_AUTO_TEST_CASE(a_limit_that_passes_does_not_enter_the_handlers_allocator) 
 BOOST_AUTO_TEST_CASE(retries_and_coroutines_free_the_handlers_memory_before_the_upcall) {
   allocations counts;
   numbers live;
-  const auto handler = asio::bind_allocator(
-      tracking_allocator(counts), [&](const auto& /*e*/) { live.push_back(counts.live); });
+  auto handler = asio::bind_allocator(tracking_allocator(counts),
+                                      [&](const auto& /*e*/) { live.push_back(counts.live); });
   const auto hang = [this] { return async_sleep(ex, 1h, asio::deferred); };
   async_retry(io, {.max_attempts = 2, .attempt_limit = 1s}, hang, handler);
   BOOST_TEST(counts.live == 3);

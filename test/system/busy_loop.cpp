@@ -58,6 +58,27 @@ BOOST_AUTO_TEST_CASE(many_waits_on_one_timer) {
   expect_punctual();
 }
 
+BOOST_AUTO_TEST_CASE(a_cancellation_in_every_pass_holds_nothing_back) {
+  wheel_timer broadcast(io, due(0));
+  for (int i = 0; i < 100; ++i) broadcast.async_wait(asio::detached);
+  async_sleep(ex, 101ms, handler(100));
+  run_busy(300ms, [&] { broadcast.cancel_one(); });
+  BOOST_TEST(delivered == 1);
+  BOOST_TEST(worst_in_passes() <= 4);
+}
+
+BOOST_AUTO_TEST_CASE(a_queue_that_never_empties_holds_nothing_back) {
+  delay_queue<int> queue(io);
+  for (int i = 0; i < 4 * count; ++i) queue.push_at(start, i);
+  const std::function<void(error_code, int)> consume = [&](error_code ec, int /*value*/) {
+    if (!ec && delivered != 1000) queue.async_pop(consume);
+  };
+  for (int i = 0; i < 2; ++i) consume(ok, 0);
+  for (int i = 0; i < 1000; ++i) async_sleep(ex, 1ms, [&](error_code) { ++delivered; });
+  advance(1ms);
+  BOOST_TEST(queue.size() > std::size_t{3} * count);
+}
+
 BOOST_AUTO_TEST_CASE(tickers) {
   std::deque<wheel_ticker> tickers;
   for (int i = 0; i < count; ++i) {

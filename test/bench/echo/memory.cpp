@@ -1,29 +1,53 @@
 #include "echo/memory_stream.hpp"
 #include "echo/rounds.hpp"
+#include "support/heap.hpp"
 
 namespace bench {
 namespace {
 
-class memory_connection {
- public:
-  explicit memory_connection(asio::io_context& io) : stream_(io) {}
+using timed = tickwheel::timed_stream<memory_stream>;
 
-  memory_stream& stream() { return stream_; }
-  void send() { stream_.feed(sizeof(message)); }
-  bool receive() { return stream_.take_written() == sizeof(message); }
+template <class Stream>
+struct in_memory {
+  explicit in_memory(asio::io_context& io) : stream(io) {}
 
- private:
-  memory_stream stream_;
+  void send() { client.feed(sizeof(message)); }
+  bool receive() { return client.take_written() == sizeof(message); }
+  void hang_up() { client.cancel(); }
+
+  Stream stream;
+  memory_stream& client = tickwheel::detail::bottom_layer(stream);
 };
 
 figures echo_in_memory(std::size_t count) {
-  server host;
-  std::deque<memory_connection> connections;
-  for (std::size_t i = 0; i < count; ++i) connections.emplace_back(host.io);
-  return compare(host, connections, common_methods<memory_connection>(), scaled(35));
+  return compare({serving<in_memory>("bare", count, bare<memory_stream>),
+                  serving<in_memory>("watchdog", count, with_watchdog<memory_stream>),
+#if BOOST_VERSION >= 108600
+                  serving<in_memory>("cancel_after", count, with_cancel_after<memory_stream>),
+#endif
+                  serving<in_memory>("timeout", count, with_timeout<memory_stream>),
+                  serving<in_memory>("timed_stream", count, with_idle_limits<timed>),
+                  serving<in_memory>("idle_reaper", count, with_reaper<memory_stream>)},
+                 scaled(1000), 200);
 }
 
-const suite registered([] { add("echo/memory", 8'000, echo_in_memory, 1); });
+template <class Stream>
+double bytes_each(std::size_t count, session (*start)(Stream&, server&)) {
+  const std::size_t before = heap_bytes();
+  const echo_server<in_memory<Stream>> running(count, start);
+  return per(heap_bytes() - before, count);
+}
+
+figures bytes(std::size_t count) {
+  const double without = bytes_each(count, bare<memory_stream>);
+  return {{"bare", without},
+          {"timed_stream", bytes_each(count, with_idle_limits<timed>) - without}};
+}
+
+const suite registered([] {
+  for (const std::size_t count : {100UL, 10'000UL}) add("echo/memory", count, echo_in_memory, 3);
+  add("echo/bytes", 100'000, bytes, 1);
+});
 
 }  // namespace
 }  // namespace bench

@@ -1,6 +1,6 @@
 #pragma once
 
-// One echo session for each way to limit a read. Each ends at its first error.
+// One echo session for each way to limit a read and a write. Each ends at its first error.
 
 #include "support/asio_loop.hpp"
 
@@ -9,7 +9,6 @@
 #include <tickwheel/timeout.hpp>
 
 #include <boost/asio/as_tuple.hpp>
-#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #if BOOST_VERSION >= 108600
@@ -32,73 +31,76 @@ struct server {
   std::size_t served = 0;
 };
 
-/// `read(buffer)` starts a read. Every method pays for this one coroutine, and no more.
-template <class Stream, class Read>
-session echo(Stream& stream, server& host, Read read) {
+/// Every method pays for this one coroutine, and no more.
+template <class Stream, class Token, std::invocable BeforeRead>
+session echo(Stream& stream, server& host, Token token, BeforeRead before_read) {
   message data{};
   while (true) {
-    const auto [read_error, size] = co_await read(asio::buffer(data));
+    before_read();
+    const auto [read_error, size] = co_await stream.async_read_some(asio::buffer(data), token);
     if (read_error) co_return;
-    co_await stream.async_write_some(asio::buffer(data, size), awaited);
+    co_await stream.async_write_some(asio::buffer(data, size), token);
     ++host.served;
   }
 }
 
 template <class Stream>
 session bare(Stream& stream, server& host) {
-  return echo(stream, host, [&](auto into) { return stream.async_read_some(into, awaited); });
-}
-
-template <class Stream>
-session racing_a_timer(Stream& stream, server& host) {
-  using asio::experimental::awaitable_operators::operator||;
-  steady_timer timer(host.io);
-  message data{};
-  while (true) {
-    timer.expires_after(idle_limit);
-    const auto winner =
-        co_await (stream.async_read_some(asio::buffer(data), awaited) || timer.async_wait(awaited));
-    if (winner.index() != 0) co_return;
-    const auto [read_error, size] = std::get<0>(winner);
-    if (read_error) co_return;
-    co_await stream.async_write_some(asio::buffer(data, size), awaited);
-    ++host.served;
-  }
+  return echo(stream, host, awaited, [] {});
 }
 
 #if BOOST_VERSION >= 108600
 template <class Stream>
 session with_cancel_after(Stream& stream, server& host) {
-  return echo(stream, host, [&](auto into) {
-    return stream.async_read_some(into, asio::cancel_after(idle_limit, awaited));
-  });
+  return echo(stream, host, asio::cancel_after(idle_limit, awaited), [] {});
 }
 #endif
 
 template <class Stream>
 session with_timeout(Stream& stream, server& host) {
-  return echo(stream, host, [&](auto into) {
-    return stream.async_read_some(into, tickwheel::timeout(idle_limit, awaited));
-  });
+  return echo(stream, host, tickwheel::timeout(idle_limit, awaited), [] {});
 }
 
 template <class Stream>
-session with_timed_stream(Stream& stream, server& host) {
-  tickwheel::timed_stream<Stream&> timed(stream);
-  timed.set_read_idle(idle_limit);
-  timed.set_write_idle(idle_limit);
-  co_await bare(timed, host);
+session with_idle_limits(Stream& stream, server& host) {
+  stream.set_read_idle(idle_limit);
+  stream.set_write_idle(idle_limit);
+  return bare(stream, host);
+}
+
+template <class Stream>
+session with_deadline(Stream& stream, server& host) {
+  return echo(stream, host, awaited, [&stream] { stream.expires_after(idle_limit); });
+}
+
+/// What an expert writes: store a deadline before each operation, and let one timer look at it.
+template <class Stream>
+session with_watchdog(Stream& stream, server& host) {
+  time_point deadline = steady::now() + idle_limit;
+  steady_timer timer(host.io);
+  const std::function<void(error_code)> look = [&](error_code ec) {
+    if (ec) return;
+    if (deadline <= steady::now()) return stream.cancel();
+    timer.expires_at(deadline);
+    timer.async_wait(look);
+  };
+  look({});
+  message data{};
+  while (true) {
+    deadline = steady::now() + idle_limit;
+    const auto [read_error, size] = co_await stream.async_read_some(asio::buffer(data), awaited);
+    if (read_error) co_return;
+    deadline = steady::now() + idle_limit;
+    co_await stream.async_write_some(asio::buffer(data, size), awaited);
+    ++host.served;
+  }
 }
 
 template <class Stream>
 session with_reaper(Stream& stream, server& host) {
   tickwheel::idle_watch watch =
       host.reaper.watch([&stream](tickwheel::idle_event /*why*/) { stream.cancel(); });
-  const auto read = [&](auto into) {
-    watch.touch();
-    return stream.async_read_some(into, awaited);
-  };
-  co_await echo(stream, host, read);
+  co_await echo(stream, host, awaited, [&watch] { watch.touch(); });
 }
 
 }  // namespace bench

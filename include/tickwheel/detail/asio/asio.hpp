@@ -17,10 +17,12 @@ static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/is_executor.hpp>
+#include <boost/asio/recycling_allocator.hpp>
 #include <boost/asio/system_executor.hpp>
 #include <boost/system/error_code.hpp>
 
 #include <concepts>
+#include <memory>
 #include <type_traits>
 
 namespace tickwheel::detail {
@@ -54,6 +56,26 @@ template <class Handler>
 concept has_own_executor =
     std::same_as<asio::associated_executor_t<Handler, asio::any_io_executor>,
                  asio::associated_executor_t<Handler, asio::system_executor>>;
+
+template <class Handler>
+concept has_default_allocator =
+    std::same_as<asio::associated_allocator_t<Handler>, std::allocator<void>>;
+
+/// The handler's allocator for a `T`; if it has none, Asio's, which keeps a few blocks per thread.
+template <class T, class Handler>
+using allocator_of =
+    std::conditional_t<has_default_allocator<Handler>, asio::recycling_allocator<T>,
+                       typename std::allocator_traits<
+                           asio::associated_allocator_t<Handler>>::template rebind_alloc<T>>;
+
+template <class T, class Handler>
+allocator_of<T, Handler> allocator_for([[maybe_unused]] const Handler& handler) noexcept {
+  if constexpr (has_default_allocator<Handler>) {
+    return {};
+  } else {
+    return allocator_of<T, Handler>(asio::get_associated_allocator(handler));
+  }
+}
 
 /// Holds work on an executor of either of Asio's two kinds.
 template <executor Executor>

@@ -73,11 +73,9 @@ class driver final : event_loop {
   void post_extra_drain() override {
     void* const block = extra_drains_.take(extra_lines);
     const auto give_back_and_drain = [this, block] {
-      {
-        const held_lock held = engine_->lock();
-        extra_drains_.give_back(block, extra_lines);
-      }
-      drain();
+      held_lock held = engine_->lock();
+      extra_drains_.give_back(block, extra_lines);
+      run_batch([&] { engine_->deliveries().drain(std::move(held)); });
     };
     post_in(*new (block) reserved_memory, give_back_and_drain);
   }
@@ -107,7 +105,7 @@ class driver final : event_loop {
   }
 
   void drain() {
-    run_batch([this] { engine_->deliveries().drain(); });
+    run_batch([this] { engine_->deliveries().drain(engine_->lock()); });
   }
 
   template <std::invocable Batch>

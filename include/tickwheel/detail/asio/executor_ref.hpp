@@ -7,6 +7,22 @@
 
 namespace tickwheel::detail {
 
+/// An executor that the caller keeps, and its service.
+template <io_executor Executor>
+class executor_view {
+ public:
+  explicit executor_view(const Executor& ex) : home_(driver_of(ex)), executor_(ex) {}
+
+  [[nodiscard]] const Executor& get() const noexcept { return executor_; }
+  [[nodiscard]] driver& home() const noexcept { return home_; }
+  [[nodiscard]] engine& core() const noexcept { return home_.core(); }
+  [[nodiscard]] bool is_plain() const noexcept { return home_.context().is_plain(executor_); }
+
+ private:
+  driver& home_;
+  const Executor& executor_;
+};
+
 /// How a timer holds its executor and finds its service. Copying does not allocate.
 template <io_executor Executor>
 class executor_ref {

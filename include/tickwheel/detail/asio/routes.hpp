@@ -41,9 +41,6 @@ using call_memory = operation_memory<2>;
 
 /// A plain callback on an `io_context`.
 class batch_route : public wait_op {
- public:
-  static constexpr bool copies_no_user_type = true;
-
  protected:
   batch_route() = default;
   ~batch_route() = default;
@@ -52,15 +49,13 @@ class batch_route : public wait_op {
 /// Any thread of the context will do.
 class context_route : public unbatched_wait {
  public:
-  static constexpr bool copies_no_user_type = true;
-
   void post() noexcept final {
     context_.post(route_call<context_route, &context_route::posted>(*this),
                   fixed_allocator<void, call_memory>(memory_));
   }
 
   void dispatch() override { core.arrive(*this); }
-  void dropped() noexcept { core.lost(*this, false); }
+  void dropped() noexcept { complete(outcome::abandoned); }
 
  protected:
   context_route(engine& source, bare_context& context, route by = route::context) noexcept
@@ -69,8 +64,8 @@ class context_route : public unbatched_wait {
 
  private:
   void posted() {
-    if (way == route::context) return core.finish(*this);
-    dispatch();
+    if (way == route::context) return complete(result);
+    core.dispatch_settled(*this);
   }
 
   bare_context& context_;
@@ -80,52 +75,55 @@ class context_route : public unbatched_wait {
 /// A strand directly on the context. The service's own work covers it.
 class strand_route : public unbatched_wait {
  public:
-  static constexpr bool copies_no_user_type = true;
-
-  // Both use a copy of the strand: the wait may complete, and be destroyed, before they return.
+  // Both use a strand of their own: the wait may complete, and be destroyed, before they return.
 
   void post() noexcept final {
-    const auto never_inline = [this](const auto& strand) {
-      asio::require(strand, asio::execution::blocking.never)
-          .execute(route_call<strand_route, &strand_route::posted>(*this));
+    posted_ = true;
+    const auto queue_on = [this](auto& stored) {
+      const auto strand = std::move(stored);
+      strand.execute(route_call<strand_route, &strand_route::posted>(*this));
     };
-    if (const auto* const strand = std::get_if<0>(&strand_)) return never_inline(*strand);
-    never_inline(*std::get_if<1>(&strand_));
+    if (auto* const stored = std::get_if<0>(&strand_)) return queue_on(*stored);
+    queue_on(*std::get_if<1>(&strand_));
   }
 
   void dispatch() final {
-    std::visit(
-        [this](auto strand) {  // NOLINT(performance-unnecessary-value-param)
-          strand.execute(route_call<strand_route, &strand_route::dispatched>(*this));
-        },
-        strand_);
+    const auto run_on = [this](const auto& stored) {
+      asio::require(stored, asio::execution::blocking.possibly)
+          .execute(route_call<strand_route, &strand_route::dispatched>(*this));
+    };
+    if (const auto* const stored = std::get_if<0>(&strand_)) return run_on(*stored);
+    run_on(*std::get_if<1>(&strand_));
   }
 
   // At shutdown the strands' queues are emptied before the context's, which may hold the strand's
   // own operation. The wait has to last until both are gone.
   void dropped() noexcept {
     dropped_ = true;
-    if (!holds_strand_operation_) core.lost(*this, false);
+    if (holds_strand_operation_) return;
+    if (posted_) return complete(outcome::abandoned);
+    core.lost(*this, false);
   }
 
  protected:
   template <class Inner>
   strand_route(engine& source, const asio::strand<Inner>& strand) noexcept
       : unbatched_wait(source, route::executor),
-        strand_(asio::require(strand, asio::execution::allocator(allocator<void>(*this)))) {}
+        strand_(never_inline(
+            asio::require(strand, asio::execution::allocator(own_memory<void>(*this))))) {}
   ~strand_route() = default;
 
  private:
   /// Asio asks for the call and, if the strand was idle, for the operation that runs the strand.
   /// That one is freed before the call is made.
   template <class T>
-  struct allocator {
+  struct own_memory {
     using value_type = T;
 
-    explicit allocator(strand_route& owner) noexcept : wait(&owner) {}
+    explicit own_memory(strand_route& owner) noexcept : wait(&owner) {}
 
     template <class U>
-    allocator(const allocator<U>& other) noexcept : wait(other.wait) {}
+    own_memory(const own_memory<U>& other) noexcept : wait(other.wait) {}
 
     [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
       if constexpr (sizeof(T) <= sizeof(call_memory)) {
@@ -143,19 +141,32 @@ class strand_route : public unbatched_wait {
       }
     }
 
-    friend bool operator==(const allocator&, const allocator&) = default;
+    friend bool operator==(const own_memory&, const own_memory&) = default;
 
     strand_route* wait;
   };
 
   template <class Context>
   using strand_on =
-      asio::strand<typename Context::template basic_executor_type<allocator<void>, 0>>;
+      asio::strand<typename Context::template basic_executor_type<own_memory<void>, 0>>;
 
-  void posted() { core.finish(*this); }
+  template <class Inner>
+  struct queueing : Inner {
+    explicit queueing(const Inner& ex) noexcept
+        : Inner(asio::require(ex, asio::execution::blocking.never)) {}
+  };
+
+  /// As `require(blocking.never)`, but by moves, which leave the strand's reference count alone.
+  template <class Inner>
+  static asio::strand<Inner> never_inline(asio::strand<Inner>&& strand) noexcept {
+    return asio::strand<queueing<Inner>>(std::move(strand));
+  }
+
+  void posted() { complete(result); }
   void dispatched() { core.arrive(*this); }
 
   bool holds_strand_operation_ = false;
+  bool posted_ = false;
   bool dropped_ = false;
   std::variant<strand_on<asio::io_context>, strand_on<asio::thread_pool>> strand_;
   call_memory call_;
@@ -166,9 +177,6 @@ class strand_route : public unbatched_wait {
 /// wait goes there by way of the context.
 template <executor Executor, executor IoExecutor, class Allocator>
 class executor_route : public context_route {
- public:
-  static constexpr bool copies_no_user_type = false;
-
  protected:
   executor_route(engine& source, bare_context& context, const Executor& ex, const IoExecutor& io,
                  const Allocator& allocator)

@@ -32,29 +32,30 @@ struct until {
 };
 
 /// A wait with its handler.
+///
+/// Where that has no allocator, a batched wait comes from the engine's pool, whose lock the batch
+/// takes in any case. Any other is recycled as Asio's own operations are, with no lock.
 template <class Handler, std::derived_from<wait_op> Route, class Where>
 class wait_handler final : public Route {
  public:
   /// If this throws, nothing has changed but the handler.
   template <class From, class... RouteArgs>
-  static void start(engine& core, const Where& where, From&& handler, RouteArgs&... route) {
-    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && Route::copies_no_user_type) {
-      if (!has_slot(handler)) {
-        // Copying runs none of the user's code, so one turn of the lock does it all.
-        held_lock held = core.lock();
-        auto* const op =
-            new (core.pool(held).take(lines())) wait_handler(std::forward<From>(handler), route...);
-        core.start(held, where.prepare(op->storage_), *op);
-        return;
-      }
+  static void start(engine& source, const Where& where, From&& handler, RouteArgs&... route) {
+    if constexpr (pooled() && std::is_trivially_copyable_v<Handler>) {
+      // Copying runs none of the user's code, so one turn of the lock does it all.
+      held_lock held = source.lock();
+      auto* const op =
+          new (source.pool(held).take(lines())) wait_handler(std::forward<From>(handler));
+      source.start(held, where.prepare(op->storage_), *op);
+    } else {
+      wait_handler& op = make(source, std::forward<From>(handler), route...);
+      held_lock held = source.lock();
+      source.start(held, where.prepare(op.storage_), op);
     }
-    wait_handler& op = make(core, std::forward<From>(handler), route...);
-    held_lock held = core.lock();
-    core.start(held, where.prepare(op.storage_), op);
   }
 
   void complete(outcome how) override {
-    allocator_type allocator(asio::get_associated_allocator(handler_));
+    allocator_type allocator = allocator_for<wait_handler>(handler_);
     scope_exit undo([&] { destroy(allocator); });
     if (how == outcome::abandoned && std::is_empty_v<allocator_type>) return;
     // The handler may own the memory, so it has to outlive the deallocation.
@@ -65,18 +66,11 @@ class wait_handler final : public Route {
   }
 
  private:
-  using given_allocator = asio::associated_allocator_t<Handler>;
-  using allocator_type =
-      typename std::allocator_traits<given_allocator>::template rebind_alloc<wait_handler>;
+  using allocator_type = allocator_of<wait_handler, Handler>;
 
   static constexpr std::uint8_t lines() noexcept { return block_pool::lines_for<wait_handler>; }
   static constexpr bool pooled() noexcept {
-    return std::same_as<given_allocator, std::allocator<void>> && lines() != 0;
-  }
-
-  static bool has_slot(const Handler& handler) noexcept {
-    return std::derived_from<Route, unbatched_wait> &&
-           asio::get_associated_cancellation_slot(handler).is_connected();
+    return std::same_as<Route, batch_route> && has_default_allocator<Handler> && lines() != 0;
   }
 
   static error_code to_error(outcome how) noexcept {
@@ -94,12 +88,12 @@ class wait_handler final : public Route {
   ~wait_handler() = default;
 
   template <class From, class... RouteArgs>
-  static wait_handler& make(engine& core, From&& handler, RouteArgs&... route) {
-    allocator_type allocator(asio::get_associated_allocator(handler));
+  static wait_handler& make(engine& source, From&& handler, RouteArgs&... route) {
+    allocator_type allocator = allocator_for<wait_handler>(handler);
     [[maybe_unused]] auto slot = asio::get_associated_cancellation_slot(handler);
     void* block = nullptr;
     if constexpr (pooled()) {
-      block = core.pool(core.lock()).take(lines());
+      block = source.pool(source.lock()).take(lines());
     } else {
       block = allocator.allocate(1);
     }
@@ -107,14 +101,15 @@ class wait_handler final : public Route {
     scope_exit undo([&] {
       if (op != nullptr) op->~wait_handler();
       if constexpr (pooled()) {
-        core.pool(core.lock()).give_back(block, lines());
+        source.pool(source.lock()).give_back(block, lines());
       } else {
         allocator.deallocate(static_cast<wait_handler*>(block), 1);
       }
     });
     op = new (block) wait_handler(std::forward<From>(handler), route...);
     if constexpr (std::derived_from<Route, unbatched_wait>) {
-      if (slot.is_connected()) slot.template emplace<unbatched_wait::link_type>(*op, core.mutex());
+      if (slot.is_connected())
+        slot.template emplace<unbatched_wait::link_type>(*op, source.mutex());
     }
     undo.dismiss();
     return *op;
@@ -135,42 +130,47 @@ void start_on(engine& core, const Where& where, Handler&& handler, RouteArgs&...
       core, where, std::forward<Handler>(handler), route...);
 }
 
-/// Starts a wait on the cheapest route that reaches the handler's executor.
-template <class IoExecutor, class Where, class Handler>
-void start_wait(const executor_ref<IoExecutor>& io, const Where& where, Handler&& handler) {
+/// Starts a wait on the cheapest route that reaches the handler's executor. `io` is the timer's
+/// `executor_ref` or `executor_view`.
+template <class Io, class Where, class Handler>
+void start_wait(const Io& io, const Where& where, Handler&& handler) {
+  using io_executor_type = std::decay_t<decltype(io.get())>;
+  constexpr bool own_executor = has_own_executor<std::decay_t<Handler>>;
   engine& core = io.core();
   bare_context& context = io.home().context();
-  if constexpr (!has_own_executor<std::decay_t<Handler>>) {
+  if constexpr (!own_executor) {
     if (io.is_plain() && context.io() != nullptr && !where.unbatched() &&
         !asio::get_associated_cancellation_slot(handler).is_connected()) {
-      start_on<batch_route>(core, where, std::forward<Handler>(handler));
-      return;
+      return start_on<batch_route>(core, where, std::forward<Handler>(handler));
     }
   }
   const auto& ex = [&]() -> decltype(auto) {
-    if constexpr (has_own_executor<std::decay_t<Handler>>) {
-      return asio::associated_executor_t<std::decay_t<Handler>, IoExecutor>(
+    if constexpr (own_executor) {
+      return asio::associated_executor_t<std::decay_t<Handler>, io_executor_type>(
           asio::get_associated_executor(handler, io.get()));
     } else {
       return io.get();
     }
   }();
   // The service's own work stands in for work on the context's executor and on its strands.
-  if (!has_own_executor<std::decay_t<Handler>> || io.is_plain() ||
+  if (!own_executor || io.is_plain() ||
       context.with_strand(io.get(), [](const auto& /*strand*/) {})) {
+    if (own_executor && io.is_plain() && context.is_plain(ex)) {
+      return start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
+    }
     const auto on_strand = [&](const auto& strand) {
       start_on<strand_route>(core, where, std::forward<Handler>(handler), core, strand);
     };
     if (context.with_strand(ex, on_strand)) return;
     if (context.is_plain(ex)) {
-      start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
-      return;
+      return start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
     }
   }
   const auto allocator = asio::get_associated_allocator(handler);
-  start_on<
-      executor_route<std::decay_t<decltype(ex)>, IoExecutor, std::decay_t<decltype(allocator)>>>(
-      core, where, std::forward<Handler>(handler), core, context, ex, io.get(), allocator);
+  using last_resort = executor_route<std::decay_t<decltype(ex)>, io_executor_type,
+                                     std::decay_t<decltype(allocator)>>;
+  start_on<last_resort>(core, where, std::forward<Handler>(handler), core, context, ex, io.get(),
+                        allocator);
 }
 
 }  // namespace tickwheel::detail

@@ -15,7 +15,7 @@ class engine;
 
 /// Takes what is due out of the wheel and delivers it, sharing the loop with I/O by time.
 ///
-/// The engine's lock guards it. The four handlers take that lock themselves.
+/// The engine's lock guards it. It follows the engine's locking rules.
 class delivery : pinned {
  public:
   delivery(engine& owner, bool is_virtual) noexcept
@@ -29,7 +29,7 @@ class delivery : pinned {
   void tick();
 
   /// Delivers a batch of plain callbacks, or one other wait, while the round's slice lasts.
-  void drain();
+  void drain(held_lock held);
 
   /// Queued before a round's first upcall, if it has one, and so ahead of whatever its handlers
   /// post. On a free thread it runs at once, and starts a round to help. Otherwise it times the

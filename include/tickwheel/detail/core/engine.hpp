@@ -36,7 +36,7 @@ class engine : pinned {
  public:
   static constexpr std::size_t all_waits = std::numeric_limits<std::size_t>::max();
 
-  /// The engine outlives its service while a tool, or a wait that is queued by itself, needs it.
+  /// The engine outlives its service while a tool, or a wait that was dispatched, needs it.
   struct releaser {
     void operator()(engine* self) const noexcept;
   };
@@ -79,7 +79,7 @@ class engine : pinned {
 
   // Timers. A count is that of the waits cancelled.
 
-  /// Takes ownership of `op`. May leave the lock released.
+  /// Takes ownership of `op`.
   void start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
     if (closed_ || !admission_.admit()) [[unlikely]] {
       return refuse(held, op);
@@ -94,20 +94,15 @@ class engine : pinned {
   }
 
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept {
-    outbox aborted;
     const held_lock held = lock();
-    return abort_waits(entry, most, aborted);
+    return abort_waits(entry, most);
   }
 
   std::size_t reset(timer_entry& entry, time_point expiry) noexcept {
-    outbox aborted;
     const held_lock held = lock();
     entry.expiry = expiry;
-    return abort_waits(entry, all_waits, aborted);
+    return abort_waits(entry, all_waits);
   }
-
-  /// Cancels one wait. Leaves the lock released.
-  void abort(held_lock& held, wait_op& op) noexcept;
 
   /// Cancels, and leaves `entry` idle.
   void retire(timer_entry& entry) noexcept;
@@ -149,17 +144,18 @@ class engine : pinned {
   /// Calls the plain callbacks that were cancelled, and tidies up after cancellations.
   void drain_aborted();
 
-  /// A wait that was posted has reached its executor.
-  void finish(unbatched_wait& op);
+  /// A wait that was posted has reached the context, and has further to go.
+  void dispatch_settled(unbatched_wait& op);
 
   /// A wait that was dispatched has reached its executor: deliver it, unless its deadline moved.
   void arrive(unbatched_wait& op);
 
-  /// A wait that was posted or dispatched never will. With `retry`, it is sent again.
+  /// A wait that was dispatched never will arrive. With `retry`, it is sent again.
   void lost(unbatched_wait& op, bool retry) noexcept;
 
  private:
   friend class delivery;
+  friend class unbatched_wait;
 
   engine(const wheel_options& options, event_loop& loop);
   ~engine() = default;
@@ -174,10 +170,10 @@ class engine : pinned {
   }
 
   // The common cancellation touches only the timer, which keeps its slot for the next wait.
-  std::size_t abort_waits(timer_entry& entry, std::size_t most, outbox& aborted) noexcept {
+  std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept {
     if (entry.waits == nullptr) return 0;
     if (entry.has_several_waits || !entry.in_wheel()) [[unlikely]] {
-      return abort_each(entry, most, aborted);
+      return abort_each(entry, most);
     }
     schedule_.stage(entry);
     entry.skips_round = rounds_.stamp();
@@ -186,7 +182,7 @@ class engine : pinned {
     request_abort_drain();
     wait_op& op = *std::exchange(entry.waits, nullptr);
     if (entry.unbatched()) {
-      queue(op, outcome::aborted, aborted);
+      queue(op, outcome::aborted);
     } else {
       aborted_.push_aborted(op);
     }
@@ -194,7 +190,7 @@ class engine : pinned {
   }
 
   // Sends off a wait that has left its entry without firing.
-  void queue(wait_op& op, outcome how, outbox& posted) noexcept {
+  void queue(wait_op& op, outcome how) noexcept {
     cut_link(op);
     if (op.way == route::batch || closed_) [[unlikely]] {
       aborted_.push(op, how);
@@ -203,8 +199,7 @@ class engine : pinned {
     }
     op.owner = nullptr;
     op.result = how;
-    ++references_;
-    posted.push(static_cast<unbatched_wait&>(op));
+    static_cast<unbatched_wait&>(op).post();
   }
 
   static void cut_link(wait_op& op) noexcept {
@@ -212,8 +207,8 @@ class engine : pinned {
   }
 
   void refuse(held_lock& held, wait_op& op) noexcept;
-  std::size_t abort_each(timer_entry& entry, std::size_t most, outbox& aborted) noexcept;
-  void abort_one(wait_op& op, outbox& aborted) noexcept;
+  std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
+  void abort_one(wait_op& op) noexcept;
   void detach(wait_op& op) noexcept;
   void note_arrival(wait_op& op) noexcept;
   void give_up(wait_op& op) noexcept;

@@ -103,6 +103,9 @@ class timer_entry : public wheel_node {
   /// May be true for one wait, never false for more. Spares a cancellation the miss on its wait.
   bool has_several_waits : 1 = false;
 
+  /// Since it became due, a round has ended early on its account.
+  bool held_back : 1 = false;
+
   /// It works through a backlog, such as missed ticks, and so may go many times in one round.
   bool has_backlog : 1 = false;
 

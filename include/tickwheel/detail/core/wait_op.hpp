@@ -57,8 +57,9 @@ class unbatched_wait : public wait_op {
  public:
   using link_type = slot_link<unbatched_wait, spin_lock>;
 
-  /// Queues this wait, whose result is settled, to reach `engine::finish` on its executor.
-  /// Allocates nothing. Called without the lock.
+  /// Queues this wait, whose result is settled, to complete on its executor.
+  /// Allocates nothing. Called with the lock held, so that the context is never without work for
+  /// it.
   virtual void post() noexcept = 0;
 
   /// Makes this wait reach `engine::arrive` on its executor, at once if that is free. Called from a
@@ -66,8 +67,8 @@ class unbatched_wait : public wait_op {
   virtual void dispatch() = 0;
 
   template <class CancellationType>
-  void cancel_requested(held_lock& held, CancellationType type) noexcept {
-    if (type != CancellationType::none) abort(held);
+  void cancel_requested(held_lock& /*held*/, CancellationType type) noexcept {
+    if (type != CancellationType::none) abort();
   }
 
   link_type* link = nullptr;
@@ -78,30 +79,7 @@ class unbatched_wait : public wait_op {
   ~unbatched_wait() = default;
 
  private:
-  void abort(held_lock& held) noexcept;
-};
-
-/// Waits that are posted, in order, when this is destroyed. Declare it before the lock.
-class outbox : pinned {
- public:
-  outbox() = default;
-
-  ~outbox() {
-    while (first_ != nullptr) {
-      wait_op* const op = first_;
-      first_ = op == last_ ? nullptr : op->next;
-      static_cast<unbatched_wait*>(op)->post();
-    }
-  }
-
-  void push(unbatched_wait& op) noexcept {
-    (first_ == nullptr ? first_ : last_->next) = &op;
-    last_ = &op;
-  }
-
- private:
-  wait_op* first_ = nullptr;
-  wait_op* last_ = nullptr;
+  void abort() noexcept;
 };
 
 }  // namespace tickwheel::detail

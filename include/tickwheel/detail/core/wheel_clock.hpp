@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/support/divider.hpp>
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
 #include <tickwheel/detail/wheel/wheel_node.hpp>
@@ -20,7 +21,7 @@ class wheel_clock {
       : tick_(static_cast<std::uint64_t>(tick.count())), is_virtual_(is_virtual) {}
 
   [[nodiscard]] bool is_virtual() const noexcept { return is_virtual_; }
-  [[nodiscard]] duration tick() const noexcept { return duration(tick_); }
+  [[nodiscard]] duration tick() const noexcept { return duration(tick_.divisor()); }
 
   [[nodiscard]] time_point now() const noexcept {
     return is_virtual_ ? virtual_now_.load() : std::chrono::steady_clock::now();
@@ -58,12 +59,12 @@ class wheel_clock {
 
   /// The latest tick that has begun at `when`.
   [[nodiscard]] std::uint64_t tick_at(time_point when) const noexcept {
-    return when <= origin_ ? 0 : elapsed(when) / tick_;
+    return when <= origin_ ? 0 : tick_.divide(elapsed(when));
   }
 
   /// The first tick that does not begin before `when`.
   [[nodiscard]] std::uint64_t tick_for(time_point when) const noexcept {
-    return when <= origin_ ? 0 : ((elapsed(when) - 1) / tick_) + 1;
+    return when <= origin_ ? 0 : tick_.divide(elapsed(when) - 1) + 1;
   }
 
   /// As above, or `no_tick` if that never comes.
@@ -73,7 +74,7 @@ class wheel_clock {
 
   /// For a tick up to `last_tick()`.
   [[nodiscard]] time_point start_of(std::uint64_t tick) const noexcept {
-    return origin_ + duration(tick * tick_);
+    return origin_ + duration(tick * tick_.divisor());
   }
 
  private:
@@ -81,7 +82,7 @@ class wheel_clock {
     return static_cast<std::uint64_t>(between(origin_, when).count());
   }
 
-  std::uint64_t tick_;
+  divider tick_;
   bool is_virtual_;
   duration coarse_lag_ = platform::coarse_lag();
   time_point origin_ = std::chrono::steady_clock::now();

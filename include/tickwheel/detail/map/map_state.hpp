@@ -161,7 +161,7 @@ class map_state final : public limit {
 
   static std::unique_ptr<node> pop(list& entries) noexcept {
     std::unique_ptr<node> entry(&entries.front<node>());
-    entry->unlink();
+    static_cast<wheel_node&>(*entry).unlink();
     return entry;
   }
 

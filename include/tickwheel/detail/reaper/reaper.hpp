@@ -26,12 +26,15 @@ using roster_hook = tagged_hook<struct roster_tag>;
 using line_hook = tagged_hook<struct line_tag>;
 using rank_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>>;
 
+/// They live in the `idle_watch`, beside the connection's other state, so a touch misses no cache.
+struct activity {
+  activity_stamp last_read;
+  activity_stamp last_write;
+};
+
 /// One watched connection.
 class watched : public limit, public roster_hook, public line_hook, public rank_hook {
  public:
-  activity_stamp last_read;
-  activity_stamp last_write;
-
   [[nodiscard]] reaper& owner() const noexcept { return *owner_; }
 
  protected:
@@ -72,6 +75,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   void record(idle_reason reason, time_point now) noexcept;
 
   boost::intrusive_ptr<reaper> owner_;
+  const activity* activity_ = nullptr;  // Valid while enrolled.
   time_point born_;
   time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
@@ -94,7 +98,10 @@ class reaper final : public alarm {
   }
 
   /// Throws `system_error` at the pending cap.
-  void add(watched& watch);
+  void add(watched& watch, activity& stamps);
+
+  /// The handle has moved.
+  void move_stamps(watched& watch, activity& to) noexcept;
   void remove(watched& watch) noexcept;
   void remove_all() noexcept;
   void set_limits(const reaper_limits& limits);

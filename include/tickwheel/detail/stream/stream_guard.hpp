@@ -47,21 +47,36 @@ class stream_guard : public limit {
       signal.emit(type);
     }
 
-    [[nodiscard]] bool busy() const noexcept {
-      return pending.load(std::memory_order_relaxed) != 0;
-    }
+    [[nodiscard]] bool busy() const noexcept { return pending != 0; }
 
-    void count(int change) noexcept {
-      pending.store(pending.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
-    }
-
-    std::atomic<int> pending{0};  // Written under the lock.
+    int pending = 0;
     stream_operation kind = stream_operation::transfer;
     error verdict{};            // Set once the operation has been cut short.
     bool started_late = false;  // It gets one pass of the loop.
     link_type* link = nullptr;
     std::unique_ptr<asio::any_completion_executor> elsewhere;  // Unless the stream's own.
     inline_signal signal;
+  };
+
+  /// The reference of an operation whose handler is running. If that starts another operation, as
+  /// most do, the reference passes on. Otherwise the stream may be at rest, and lets `run()`
+  /// return.
+  class upcall : pinned {
+   public:
+    explicit upcall(stream_guard& adopted) noexcept : guard_(&adopted) {}
+
+    ~upcall() {
+      if (guard_ == nullptr) return;
+      const boost::intrusive_ptr<stream_guard> last_use(guard_, false);
+      const std::lock_guard held(guard_->mutex);
+      if (guard_->upcall_ == this) guard_->upcall_ = nullptr;
+      if (!guard_->any_busy()) guard_->disarm();
+    }
+
+   private:
+    friend class stream_guard;
+
+    stream_guard* guard_;
   };
 
   recursive_lock mutex;
@@ -106,8 +121,8 @@ class stream_guard : public limit {
       if (state.busy()) return asio::error::already_started;
       if (limits_.past_deadline(way)) return error::timeout;
       state.signal.clear();
-      if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-        slot.template emplace<lane::link_type>(state, mutex);
+      if (auto theirs = asio::get_associated_cancellation_slot(handler); theirs.is_connected()) {
+        theirs.template emplace<lane::link_type>(state, mutex);
       }
     } else {
       state.started_late = limits_.past_deadline(way);
@@ -120,15 +135,24 @@ class stream_guard : public limit {
       lane::link_type::cut(state);
       return error::too_many_timers;
     }
-    state.count(1);
+    ++state.pending;
     return {};
   }
 
+  /// Returns a reference for the operation that has begun. The caller holds the lock.
+  boost::intrusive_ptr<stream_guard> share_with_operation() noexcept {
+    if (upcall_ == nullptr || upcall_thread_ != mutex.holder()) return this;
+    std::exchange(upcall_, nullptr)->guard_ = nullptr;
+    return {this, false};
+  }
+
   /// Returns the limit to blame for `ec`, or none.
-  error end(direction way, const error_code& ec, bool progressed) noexcept {
+  error end(direction way, const error_code& ec, bool progressed, upcall& running) noexcept {
     const std::lock_guard held(mutex);
+    upcall_ = &running;
+    upcall_thread_ = mutex.holder();
     lane& state = of(way);
-    state.count(-1);
+    --state.pending;
     lane::link_type::cut(state);
     if (progressed) limits_.note_progress();
     if (state.verdict == error{}) [[likely]] {
@@ -138,11 +162,11 @@ class stream_guard : public limit {
     return our_doing ? state.verdict : error{};
   }
 
-  /// Lets `run()` return if the handler that has just run started nothing new.
-  void rest() noexcept {
-    if (any_busy()) return;
-    const std::lock_guard held(mutex);
-    if (!any_busy()) disarm();
+  /// Ends an operation whose handler is destroyed, and drops its reference. Out of line, because
+  /// each move of a handler leaves one to destroy.
+  BOOST_NOINLINE void abandon_operation(direction way) noexcept {
+    upcall none(*this);
+    end(way, {}, false, none);
   }
 
   /// The stream is being destroyed.
@@ -324,6 +348,8 @@ class stream_guard : public limit {
   bool closed_by_limit_ = false;
   bool shut_down_ = false;
   time_point armed_for_ = never;
+  upcall* upcall_ = nullptr;
+  std::thread::id upcall_thread_;
   engine& core_;
   stream_limits limits_;
   std::array<lane, 2> lanes_;

@@ -22,17 +22,19 @@ struct cancelling_stream {
 template <class Policy, direction Way>
 class stream_completion {
  public:
-  explicit stream_completion(stream_guard& guard) noexcept : guard_(&guard) {}
+  explicit stream_completion(stream_guard& guard) noexcept
+      : guard_(guard.share_with_operation().detach()) {}
 
-  stream_completion(stream_completion&&) noexcept = default;
+  stream_completion(stream_completion&& other) noexcept
+      : guard_(std::exchange(other.guard_, nullptr)) {}
   stream_completion(const stream_completion&) = delete;
   stream_completion& operator=(const stream_completion&) = delete;
   stream_completion& operator=(stream_completion&&) = delete;
 
   ~stream_completion() {
-    if (!guard_) return;
-    guard_->end(Way, {}, false);
-    guard_->rest();
+    if (guard_ != nullptr) [[unlikely]] {
+      guard_->abandon_operation(Way);
+    }
   }
 
   /// Otherwise the caller's slot goes straight to the next layer.
@@ -44,14 +46,15 @@ class stream_completion {
 
   template <class Handler, class... Results>
   void operator()(Handler&& handler, error_code ec, Results&&... results) && {
-    const auto guard = std::move(guard_);
-    const scope_exit afterwards([&guard] { guard->rest(); });
-    if (const error why = guard->end(Way, ec, !ec); why != error{}) ec = Policy::code_for(why);
+    stream_guard& guard = *std::exchange(guard_, nullptr);
+    stream_guard::upcall running(guard);
+    if (const error why = guard.end(Way, ec, !ec, running); why != error{})
+      ec = Policy::code_for(why);
     std::forward<Handler>(handler)(ec, std::forward<Results>(results)...);
   }
 
  private:
-  boost::intrusive_ptr<stream_guard> guard_;
+  stream_guard* guard_;  // Owns a reference.
 };
 
 template <class NextLayer>
@@ -116,10 +119,13 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
 
   template <direction Way, class Handler, class Start, class... Results>
   void run(stream_operation what, Handler&& handler, const Start& start, const Results&... blanks) {
-    const boost::intrusive_ptr<stream_guard> self(this);
-    std::unique_lock held(mutex);
+    mutex.lock();
+    const scope_exit unlock([this] {
+      const bool last_use = unreferenced_ && mutex.depth_here() == 1;
+      mutex.unlock();
+      if (last_use) delete this;
+    });
     if (const error_code refusal = begin<Policy::rules>(Way, what, handler)) [[unlikely]] {
-      held.unlock();
       return post_result(executor(), std::forward<Handler>(handler),
                          std::tuple(refusal, blanks...));
     }
@@ -149,11 +155,18 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
     start(transport(), std::forward<Handler>(handler));
   }
 
-  void destroy() noexcept override { delete this; }
+  // An operation that ends while it is being started may take the last reference with it.
+  void destroy() noexcept override {
+    if (mutex.depth_here() == 0) return delete this;
+    unreferenced_ = true;
+  }
+
   void close_transport() noexcept override { close_bottom_layer(transport()); }
   std::optional<std::size_t> unsent_bytes() noexcept override {
     return unsent_bytes_of(transport());
   }
+
+  bool unreferenced_ = false;
 };
 
 }  // namespace tickwheel::detail

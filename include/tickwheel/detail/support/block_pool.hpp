@@ -9,12 +9,12 @@
 
 namespace tickwheel::detail {
 
-/// Blocks of one to eight whole cache lines, for waits whose handlers bring no allocator.
+/// Blocks of one to four whole cache lines, for waits whose handlers bring no allocator.
 /// Not thread-safe. Memory returns to the system when the pool is destroyed.
 class block_pool : pinned {
  public:
   static constexpr std::size_t line = 64;
-  static constexpr std::size_t most_lines = 8;
+  static constexpr std::size_t most_lines = 4;
 
   /// The lines that `T` takes, or zero if it does not fit.
   template <class T>

@@ -25,6 +25,16 @@ class recursive_lock {
     inner_.unlock();
   }
 
+  /// How often this thread holds it.
+  [[nodiscard]] unsigned depth_here() const noexcept {
+    return holder_.load(std::memory_order_relaxed) == std::this_thread::get_id() ? depth_ : 0;
+  }
+
+  /// For the holder.
+  [[nodiscard]] std::thread::id holder() const noexcept {
+    return holder_.load(std::memory_order_relaxed);
+  }
+
  private:
   std::atomic<std::thread::id> holder_{};
   spin_lock inner_{true};

@@ -8,8 +8,6 @@
 #include <tickwheel/detail/timeout/grace.hpp>
 #include <tickwheel/detail/timeout/limit_state.hpp>
 
-#include <boost/asio/recycling_allocator.hpp>
-
 #include <memory>
 #include <optional>
 
@@ -20,10 +18,8 @@ template <class Handler, executor IoExecutor, class Grace, bool IsCoroutine>
 class limited_op final : public limit_state {
   using pointer = boost::intrusive_ptr<limited_op>;
   using given_allocator = asio::associated_allocator_t<Handler>;
-  static constexpr bool recycles = std::same_as<given_allocator, std::allocator<void>>;
-  using own_allocator = std::conditional_t<
-      recycles, asio::recycling_allocator<limited_op>,
-      typename std::allocator_traits<given_allocator>::template rebind_alloc<limited_op>>;
+  static constexpr bool recycles = has_default_allocator<Handler>;
+  using own_allocator = allocator_of<limited_op, Handler>;
 
  public:
   /// What the operation is given in place of the caller's handler.
@@ -34,14 +30,16 @@ class limited_op final : public limit_state {
     using allocator_type = given_allocator;
     using cancellation_slot_type = inline_signal::slot_type;
 
-    explicit completion(pointer op) noexcept : op_(std::move(op)) {}
-    completion(completion&&) noexcept = default;
+    explicit completion(pointer op) noexcept : op_(op.detach()) {}
+    completion(completion&& other) noexcept : op_(std::exchange(other.op_, nullptr)) {}
     completion(const completion&) = delete;
     completion& operator=(const completion&) = delete;
     completion& operator=(completion&&) = delete;
 
     ~completion() {
-      if (op_) op_->finish(false);
+      if (op_ != nullptr) [[unlikely]] {
+        abandon(op_);
+      }
     }
 
     [[nodiscard]] Handler& wrapped() const noexcept { return *op_->handler_; }
@@ -87,18 +85,25 @@ class limited_op final : public limit_state {
       Handler handler(std::move(*op_->handler_));
       op_->handler_.reset();
       // Otherwise it is enough that the signal outlasts such an emit.
-      if (recycles && op_->emitted_) asio::post(op_->io_, [signal_owner = op_] {});
+      if (recycles && op_->emitted_) asio::post(op_->io_, [signal_owner = pointer(op_)] {});
       if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
         const IoExecutor io = op_->io_;
-        op_.reset();
+        release();
         dispatch_result(io, std::move(handler), std::tuple<Results...>(std::move(results)...));
       } else {
-        op_.reset();
+        release();
         std::move(handler)(std::move(results)...);
       }
     }
 
-    pointer op_;
+    // Out of line, because each move of a handler leaves one to destroy.
+    BOOST_NOINLINE static void abandon(limited_op* op) noexcept {
+      pointer(op, false)->finish(false);
+    }
+
+    void release() noexcept { intrusive_ptr_release(std::exchange(op_, nullptr)); }
+
+    limited_op* op_;  // Owns a reference.
   };
 
   /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`.
@@ -106,10 +111,10 @@ class limited_op final : public limit_state {
   static void start(engine& source, time_point when, time_point now, asio::cancellation_type type,
                     const Grace& grace_rule, const IoExecutor& io, From&& handler,
                     Initiate initiate) {
-    auto slot = asio::get_associated_cancellation_slot(handler);
+    auto theirs = asio::get_associated_cancellation_slot(handler);
     const pointer op = make(source, type, grace_rule, io, std::forward<From>(handler));
     completion done(op);
-    if (slot.is_connected()) slot.template emplace<link_type>(*op, source.mutex());
+    if (theirs.is_connected()) theirs.template emplace<link_type>(*op, source.mutex());
     const error_code refusal = op->arm(when, now);
     if (refusal && source.closed(source.lock())) return;
     if constexpr (Failure::possible) {
@@ -136,13 +141,7 @@ class limited_op final : public limit_state {
   template <class From>
   static pointer make(engine& source, asio::cancellation_type type, const Grace& grace_rule,
                       const IoExecutor& io, From&& handler) {
-    own_allocator allocator = [&] {
-      if constexpr (recycles) {
-        return own_allocator();
-      } else {
-        return own_allocator(asio::get_associated_allocator(handler));
-      }
-    }();
+    own_allocator allocator = allocator_for<limited_op>(handler);
     limited_op* const block = allocator.allocate(1);
     scope_exit undo([&] { allocator.deallocate(block, 1); });
     pointer op(new (block)

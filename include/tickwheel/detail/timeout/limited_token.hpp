@@ -135,7 +135,9 @@ struct boost::asio::async_result<tickwheel::detail::limited_token<Spec, Token>, 
           std::declval<wrapper<Initiation>>(), std::declval<Token&>(),
           std::forward<Args>(args)...)) {
     wrapper<Initiation> outer{{std::forward<Initiation>(initiation)}, limited.spec};
-    Token token(std::forward<RawToken>(limited).token);
+    // Not with parentheses, which would choose a constructor of Boost 1.81's `as_tuple_t` that
+    // wraps.
+    Token token = std::forward<RawToken>(limited).token;
     return boost::asio::async_initiate<Token, Signatures...>(std::move(outer), token,
                                                              std::forward<Args>(args)...);
   }

@@ -1,0 +1,96 @@
+"""The shapes that servers have: busy loops, strands, limits on streams, and a whole HTTP server."""
+
+from markdown import Row, comparison, number, table
+from targets import MILLION
+
+CONNECTIONS = [100, 10_000]
+BUSY_LOOPS = {"One thread": ("busy", 1), "Two threads": ("busy", 2), "thread_pool of two": ("busy_pool", 2)}
+BUSY_TOOLS = [
+    "steady_timer", "steady_timer_on_strands", "steady_timer_in_coroutines", "wheel_timer",
+    "wheel_timer_on_strands", "wheel_timer_in_coroutines", "wheel_ticker", "timeout", "timed_stream",
+    "idle_reaper", "task_scheduler", "delay_queue",
+]
+
+
+def busy_table(get):
+    def bound(group, threads):
+        late, each = (get(group, "steady_timer", threads, figure) for figure in ("lateness", "pass"))
+        return None if late is None else 2 * (late + each)
+
+    def cells(tool, group, threads):
+        late, most = get(group, tool, threads, "lateness"), bound(group, threads)
+        if late is None:
+            return [None, None]
+        missed = most is not None and late > most and not tool.startswith("steady")
+        return [f"**{number(late / 1e6)}**" if missed else late / 1e6,
+                get(group, tool, threads, "messages_per_second")]
+
+    rows = [[tool.replace("_on_", " on ").replace("_in_", " in "),
+             *(cell for loop in BUSY_LOOPS.values() for cell in cells(tool, *loop))] for tool in BUSY_TOOLS]
+    bounds = (bound(*loop) for loop in BUSY_LOOPS.values())
+    rows.append(["The bound", *(cell for most in bounds for cell in (most and most / 1e6, ""))])
+    return table("A saturated loop", "The worst lateness in ms, and the messages a second that were served "
+                 "meanwhile. The bound is twice steady_timer's lateness plus two passes; bold is beyond it.",
+                 ["Tool", *(title for loop in BUSY_LOOPS for title in (loop, "Messages"))], rows)
+
+
+def strands(get):
+    for shape, work, ratio in [
+        ("rearmed", "re-arm", 2), ("made_anew", "a timer for each request", 2),
+        ("two_threads", "re-arm, two threads", 2), ("awaited", "re-arm, a coroutine waits", 1.5),
+        ("sleep", "async_sleep, 1 ms", 1.5), ("zero_sleep", "async_sleep, no delay", None),
+    ]:
+        for n in CONNECTIONS:
+            ours, peer = (get("strands", shape, n, timer) for timer in ("wheel_timer", "steady_timer"))
+            yield Row(f"{work}, {n:,}", ours, "steady_timer", peer, ratio=ratio)
+    ours, peer = (get("strands", "bytes", 100_000, timer) for timer in ("wheel_timer", "steady_timer"))
+    yield Row("bytes for a timer and its wait", ours, "steady_timer", peer)
+
+
+def limits_in_memory(get):
+    def percent(method, n):
+        added, bare = (get("echo", "memory", n, figure) for figure in (method, "bare"))
+        return None if added is None else 100 * added / bare
+
+    for method, peer, most in [
+        ("timed_stream", "watchdog", 15), ("timeout", "cancel_after", 40), ("idle_reaper", "watchdog", None),
+    ]:
+        for n in CONNECTIONS:
+            yield Row(f"{method}, {n:,}", percent(method, n), peer, percent(peer, n), at_most=most)
+
+
+def limits_on_sockets(get):
+    for stream in ["timed_stream", "tcp_stream"]:
+        yield Row(stream, get("sockets", stream, 3000, "ours"), "Beast's stream",
+                  get("sockets", stream, 3000, "beast"), ratio=10)
+    yield Row("bytes for a timed_stream", get("echo", "bytes", 100_000, "timed_stream"))
+
+
+def http_table(get):
+    servers = {"socket": "No limits", "beast": "beast::tcp_stream",
+               "replaced": "The same, with replace_steady_timer", "tcp_stream": "tickwheel::tcp_stream"}
+    columns = [(n, figure) for n in (100, 5000) for figure in ("user", "system")]
+    return table("A whole server", "The server's CPU ns per request under wrk.",
+                 ["Stream", *(f"{n:,}: {figure}" for n, figure in columns)],
+                 [[label, *(get("http", name, n, figure) for n, figure in columns)]
+                  for name, label in servers.items()])
+
+
+def maps(get):
+    for figure, work, ratio in [("touch", "touch", 4), ("replace", "take plus insert", 4), ("bytes", "bytes", 2)]:
+        yield Row(f"{work}, 1,000,000", get("map", "expiring_map", MILLION, figure), "unordered_map",
+                  get("map", "steady_timer", MILLION, figure), ratio=ratio)
+        yield Row(f"{work}, 10,000,000", get("map", "expiring_map", 10 * MILLION, figure))
+
+
+def sections(get):
+    return [
+        busy_table(get),
+        comparison("A strand for each connection", "ns added to a request, by the number of connections.",
+                   strands(get)),
+        comparison("Limits in memory", "Percent added to a coroutine echo, by the number of connections.",
+                   limits_in_memory(get)),
+        comparison("Limits on sockets", "ns added to a request, with 3,000 connections.", limits_on_sockets(get)),
+        http_table(get),
+        comparison("expiring_map", "CPU ns per operation. The peer has a steady_timer in each entry.", maps(get)),
+    ]

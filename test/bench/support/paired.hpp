@@ -1,0 +1,39 @@
+#pragma once
+
+// Small differences on a noisy machine: the methods take many short turns in shuffled order, and
+// each is compared with the bare program of its own round.
+
+#include "support/harness.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace bench {
+
+struct method {
+  std::string name;
+  std::function<double()> take_turn;  ///< Returns the cost of one request.
+};
+
+/// Gives the cost of the method named `bare`, and what each other one adds to it.
+inline figures compare(std::vector<method> methods, std::size_t rounds, std::size_t warm_up) {
+  if (const char* only = getenv("ONLY"))
+    std::erase_if(methods, [&](auto& m) { return m.name != only; }), std::mt19937 random(4);
+  std::map<std::string, std::vector<double>> costs;
+  for (std::size_t round = 0; round < warm_up + rounds; ++round) {
+    std::ranges::shuffle(methods, random);
+    for (const method& each : methods) {
+      const double cost = each.take_turn();
+      if (round >= warm_up) costs[each.name].push_back(cost);
+    }
+  }
+  figures result{{"bare", quantile(costs["bare"], 0.5)}};
+  for (const method& each : methods) {
+    std::vector<double> added(rounds);
+    std::ranges::transform(costs[each.name], costs["bare"], added.begin(), std::minus());
+    if (each.name != "bare") result[each.name] = quantile(added, 0.5);
+  }
+  return result;
+}
+
+}  // namespace bench
