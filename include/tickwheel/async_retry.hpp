@@ -1,9 +1,13 @@
 #pragma once
 
-#include <tickwheel/async_sleep.hpp>  // Programs may count on getting these two from here.
-#include <tickwheel/deadline.hpp>
 #include <tickwheel/detail/retry/retry_op.hpp>
 #include <tickwheel/retry_policy.hpp>
+
+// Programs may count on getting these from here.
+#include <tickwheel/async_sleep.hpp>
+#include <tickwheel/deadline.hpp>
+
+#include <boost/asio/compose.hpp>
 
 namespace tickwheel {
 

@@ -212,30 +212,33 @@ class basic_stream {
   /// Tries each peer in turn, all under the deadline.
   /// Handler signature: `void(error_code, endpoint_type)`.
   template <std::ranges::range Peers, class Token = default_token>
-    requires(!detail::connect_condition<Token, std::ranges::iterator_t<const Peers>>)
   auto async_connect(const Peers& peers, Token&& token = Token()) {
-    return connect_to<Token>(token, endpoint_type(), peers);
+    if constexpr (is_condition<Token, std::ranges::iterator_t<const Peers>>()) {
+      return async_connect(peers, std::forward<Token>(token), default_token());
+    } else {
+      return connect_to<Token>(token, endpoint_type(), peers);
+    }
   }
 
   /// As above, for the peers that `condition` accepts.
-  template <std::ranges::range Peers,
-            detail::connect_condition<std::ranges::iterator_t<const Peers>> Condition,
-            class Token = default_token>
-  auto async_connect(const Peers& peers, Condition condition, Token&& token = Token()) {
+  template <std::ranges::range Peers, std::copy_constructible Condition, class Token>
+  auto async_connect(const Peers& peers, Condition condition, Token&& token) {
     return connect_to<Token>(token, endpoint_type(), peers, condition);
   }
 
   /// As above. Handler signature: `void(error_code, Iterator)`.
   template <std::input_iterator Iterator, class Token = default_token>
-    requires(!detail::connect_condition<Token, Iterator>)
   auto async_connect(Iterator first, Iterator last, Token&& token = Token()) {
-    return connect_to<Token>(token, last, first, last);
+    if constexpr (is_condition<Token, Iterator>()) {
+      return async_connect(first, last, std::forward<Token>(token), default_token());
+    } else {
+      return connect_to<Token>(token, last, first, last);
+    }
   }
 
   /// As above, for the peers that `condition` accepts.
-  template <std::input_iterator Iterator, detail::connect_condition<Iterator> Condition,
-            class Token = default_token>
-  auto async_connect(Iterator first, Iterator last, Condition condition, Token&& token = Token()) {
+  template <std::input_iterator Iterator, std::copy_constructible Condition, class Token>
+  auto async_connect(Iterator first, Iterator last, Condition condition, Token&& token) {
     return connect_to<Token>(token, last, first, last, condition);
   }
 
@@ -261,6 +264,17 @@ class basic_stream {
 
   template <class, detail::io_executor, class>
   friend class basic_stream;
+
+  // Only with a default token can the last argument be a condition. Otherwise it is not tried as
+  // one, which would compile the body of a generic handler with the wrong arguments.
+  template <class Last, class Iterator>
+  static constexpr bool is_condition() noexcept {
+    if constexpr (std::is_void_v<default_token>) {
+      return false;
+    } else {
+      return detail::connect_condition<std::decay_t<Last>, Iterator>;
+    }
+  }
 
   template <class Token, class Result, class... Args>
   auto connect_to(Token& token, const Result& none, const Args&... args) {

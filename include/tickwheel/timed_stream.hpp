@@ -4,6 +4,7 @@
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/stream/stream_state.hpp>
 
+#include <boost/asio/bind_cancellation_slot.hpp>  // Programs may count on getting it from here.
 #include <boost/asio/buffer.hpp>
 #include <boost/asio/connect.hpp>
 #include <boost/beast/websocket/teardown.hpp>

@@ -85,11 +85,11 @@ void delivery::tick() {
   horizon_ = core_.clock_.tick_at(now);
   collect(chunk);
   if (work_left()) core_.rounds_.request(now);
-  if (wheel_behind_) {
-    ticks.fall_behind();
-  } else if (catch_up_.wants_sleep()) {
+  if (catch_up_.wants_sleep()) {
     ticks.sleep_briefly(now);
     core_.counters_.rearms.add();
+  } else if (wheel_behind_) {
+    ticks.fall_behind();
   } else if (ticks.sleep_until(core_.schedule_.slots().next_event())) {
     core_.counters_.rearms.add();
   }

@@ -188,10 +188,13 @@ void task::drop(held_lock& held) noexcept {
 void task::abandon(held_lock& held) noexcept { drop(held); }
 
 bool task::cancel() noexcept {
+  // The task is usually cold, and so are its neighbours in two lists. Have their misses overlap.
+  platform::prefetch(this, sizeof(task));
   // The function may own the caller's handle.
   const boost::intrusive_ptr<task> keep(this);
   held_lock held = owner_->core_->lock();
   if (!enrolled()) return false;
+  prefetch_neighbours();
   drop(held);
   return true;
 }

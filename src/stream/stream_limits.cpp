@@ -40,6 +40,15 @@ void stream_limits::note_unsent(std::optional<std::size_t> bytes, time_point now
     progress_at_ = std::max(progress_at_, now);
     of(direction::write).active_at = std::max(of(direction::write).active_at, now);
   }
+  // A stall may have put off the first sample. Leave time for a second, if time is the kernel's
+  // too.
+  if (queue_ == queue::unsampled && *bytes != 0 && !clock_.is_virtual()) {
+    side& writing = of(direction::write);
+    if (writing.idle != duration::zero())
+      writing.active_at =
+          std::max(writing.active_at, later_by(now, (writing.idle / 8) - writing.idle));
+    progress_at_ = std::max(progress_at_, later_by(now, (shared_idle_ / 8) - shared_idle_));
+  }
   unsent_ = *bytes;
   sampled_at_ = now;
   queue_ = unsent_ == 0 ? queue::empty : queue::sampled;

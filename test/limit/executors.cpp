@@ -41,7 +41,8 @@ class contextless_executor {
     inner_.execute(std::move(function));
   }
 
-  friend bool operator==(const contextless_executor&, const contextless_executor&) = default;
+  [[maybe_unused]] friend bool operator==(const contextless_executor&,
+                                          const contextless_executor&) = default;
 
  private:
   tracking_executor inner_;

@@ -120,6 +120,19 @@ BOOST_AUTO_TEST_CASE(a_limit_that_lands_in_any_step_ends_the_operation_once_it_w
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(a_hedges_loser_cannot_forget_that_it_has_lost, limits) {
+  const forgetful_layer slow{{ex, {10ms}}};
+  const auto attempt = [&](attempt_info info) -> awaitable<void> {
+    if (info.number == 1) co_await read(slow);
+  };
+  async_hedge(ex, {.delay = 5ms}, attempt, [&](const std::exception_ptr& e) {
+    rethrow(e);
+    times.push_back(elapsed_ms());
+  });
+  run();
+  CHECK_EACH(times, numbers{10});
+}
+
 BOOST_FIXTURE_TEST_CASE(repeats_grow_rare_and_are_not_needed_if_the_first_works, limits) {
   int emits = 0;
   const auto count_emits = [&](auto handler, int enough) {

@@ -17,3 +17,6 @@ endif()
 
 add_executable(server server.cpp)
 target_link_libraries(server PRIVATE tickwheel::tickwheel)
+
+add_executable(replaced replaced.cpp)
+target_link_libraries(replaced PRIVATE tickwheel::replace_steady_timer)

@@ -216,7 +216,15 @@ BOOST_AUTO_TEST_CASE(an_exception_that_the_handler_cannot_carry_leaves_run_as_we
   };
   async_retry(io, {}, once_only, note(results));
   CHECK_THROWS_WITH(run(), std::runtime_error, "second call");
-  CHECK_EACH(results, codes(2, refused));
+  const auto throws_on_launch = [](attempt_info info) {
+    return asio::deferred.values(refused) | asio::deferred([info](error_code ec) {
+             if (info.number == 2) throw std::runtime_error("second launch");
+             return asio::deferred.values(ec);
+           });
+  };
+  async_retry(io, {}, throws_on_launch, note(results));
+  CHECK_THROWS_WITH(run(), std::runtime_error, "second launch");
+  CHECK_EACH(results, codes(3, refused));
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_policy_throws_at_the_call) {

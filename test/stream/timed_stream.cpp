@@ -170,6 +170,18 @@ BOOST_AUTO_TEST_CASE(progress_either_way_renews_the_shared_limit) {
   CHECK_THROWS_WITH(stream->set_idle(-1s), std::invalid_argument, "idle limit is -1 s");
 }
 
+BOOST_AUTO_TEST_CASE(one_directions_sample_does_not_put_off_the_others_limit) {
+  stream->set_idle(60s);
+  stream->set_write_idle(1s);
+  read();
+  advance(10s);
+  flood();
+  run_virtual_for(io, 1s);
+  CHECK_EACH(results, codes{idle});
+  stream.reset();
+  poll();
+}
+
 BOOST_AUTO_TEST_CASE(a_layer_with_only_beasts_hook_is_closed) {
   timed_stream<hooked_layer> hooked(hooked_layer{{ex}});
   hooked.set_read_idle(1s);

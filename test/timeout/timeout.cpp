@@ -267,6 +267,22 @@ BOOST_AUTO_TEST_CASE(an_operation_may_outlive_the_context_of_its_limit) {
   CHECK_EACH(results, (codes{timed_out, aborted}));
 }
 
+BOOST_AUTO_TEST_CASE(and_may_then_be_cancelled_though_only_that_context_was_named) {
+  asio::cancellation_signal signal;
+  {
+    virtual_context other;
+    auto token = timeout(
+        other.ex, 1h,
+        asio::bind_executor(io, asio::bind_cancellation_slot(signal.slot(), note(results))));
+    asio::async_initiate<decltype(token), void(error_code)>(
+        [this](auto handler) { socket.async_wait(tcp::socket::wait_read, std::move(handler)); },
+        token);
+  }
+  signal.emit(asio::cancellation_type::terminal);
+  poll();
+  CHECK_EACH(results, codes{aborted});
+}
+
 BOOST_AUTO_TEST_CASE(shutdown_destroys_the_handler) {
   const auto witness = std::make_shared<int>();
   asio::cancellation_signal signal;

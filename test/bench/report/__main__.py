@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import servers
 import surveys
 import targets
 from results import Results
@@ -26,7 +27,7 @@ def main(output):
     if not results.figures and not results.failures:
         sys.exit("No benchmark ran. See test/bench/run --help for their names.")
     (output / "results.json").write_text(json.dumps(vars(results), indent=2) + "\n")
-    verdicts = preamble(results) + "".join(targets.sections(results.get))
+    verdicts = preamble(results) + "".join([*servers.sections(results.get), *targets.sections(results.get)])
     (output / "results.md").write_text(verdicts + "".join(surveys.sections(results.get)))
     for name, svg in surveys.plots(results.get):
         path = output / f"{name}.svg"

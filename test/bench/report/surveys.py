@@ -21,17 +21,7 @@ PHASES = {
     "expire": ("Expiry in a burst", "CPU ns per timer"),
     "bytes": ("Memory", "Bytes per timer"),
 }
-METHODS = {
-    "bare": "no timeout",
-    "race": "read or steady_timer",
-    "tcp_stream": "beast::tcp_stream",
-    "cancel_after": "asio::cancel_after",
-    "timeout": "timeout",
-    "timed_stream": "timed_stream",
-    "idle_reaper": "idle_reaper",
-}
-STREAMS = {"tcp": "loopback TCP", "memory": "an in-memory stream"}
-OURS = {"wheel_timer", "timeout", "timed_stream", "idle_reaper", "touch", "reschedule_after"}
+OURS = {"wheel_timer", "touch", "reschedule_after"}
 
 
 def peer_table(get, figure):
@@ -50,26 +40,12 @@ def peer_table(get, figure):
                  [[f"{size:,}", *(cell(peer, size) for peer in peers)] for size in SIZES])
 
 
-def echo_table(get, stream):
-    connections = get("echo", stream, 8_000, "connections")
-    if connections is None:
-        return ""
-    rows = []
-    for method, label in METHODS.items():
-        figures = [get("echo", stream, 8_000, method + end) for end in ("", "_overhead", "_spread")]
-        rows.append([label, *figures])
-    return table(f"Echo over {STREAMS[stream]}",
-                 f"Server CPU ns per request, {connections:,.0f} connections. The spread is the "
-                 "overhead's interquartile range over the rounds.",
-                 ["Method", "Total", "Overhead", "Spread"], rows)
-
-
 def floor_table(get):
     def row(work, ours, floor, peer, ratio):
         return [work, get(*ours), get("floor", *floor), scale(get(*peer), 1 / ratio)]
 
     rows = [row(f"re-arm, {n:,}", ("timers", "wheel_timer", n, "rearm"), ("deadline", n, "clock"),
-                ("timers", "steady_timer", n, "rearm"), 3 if n == 1_000 else 5) for n in SIZES]
+                ("timers", "steady_timer", n, "rearm"), 3 if n < MILLION else 4) for n in SIZES]
     rows += [row(f"reschedule_after, {n:,}", ("reschedule", "wheel_timer", n, "after"),
                  ("deadline", n, "clock"), ("timers", "libev", n, "rearm"), 1) for n in SIZES[1:]]
     rows += [
@@ -78,7 +54,7 @@ def floor_table(get):
         row("expiry, 50,000 a second", ("steady_expiry", "wheel_timer", 50_000, "expire"),
             ("wakeup", 50_000, "expire"), ("steady_expiry", "steady_timer", 50_000, "expire"), 15),
         row("schedule plus cancel", ("scheduler", "task_scheduler", 1, "cpu"),
-            ("task", MILLION, "clock"), ("scheduler", "netty", 1, "cpu"), 5),
+            ("task", MILLION, "clock"), ("scheduler", "netty", 1, "cpu"), 2),
     ]
     return table("Floors", "CPU ns. A floor reads the clock and updates one word of an object of "
                  "the same size; for expiry, it only wakes once a millisecond.",
@@ -93,7 +69,6 @@ def sections(get):
                 [[f"{slots:,}", *(get("slots", slots, MILLION, figure)
                                   for figure in ("rearm", "expire", "moves", "empty_bytes"))]
                  for slots in (64, 256, 512, 1024, 4096)])
-    yield from (echo_table(get, stream) for stream in STREAMS)
     yield table("Idle reaper", "Per simulated connection; times are CPU ns.",
                 ["Connections", "Bytes", "Watch", "Touch", "Reap"],
                 [["1,000,000", *(get("reaper", "idle_reaper", MILLION, figure)
@@ -117,10 +92,4 @@ def plots(get):
             "touch": get("touch", "idle_timer", size, "touch"),
             "bare store": get("floor", "touch", size, "store"),
         } for size in SIZES[:3]
-    })
-    yield "echo", bar_chart("The cost of a timeout", "Added server CPU ns per request", OURS, {
-        f"Echo over {title}": {
-            label: get("echo", stream, 8_000, f"{method}_overhead")
-            for method, label in METHODS.items() if method != "bare"
-        } for stream, title in STREAMS.items()
     })

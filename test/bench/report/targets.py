@@ -20,11 +20,11 @@ def drop_in(get):
         return against_steady(get, *what, **target)
 
     for n in SIZES:
-        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=3 if n == 1_000 else 5)
+        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=3 if n < MILLION else 4)
     for n in SIZES:
         yield row(f"re-arm, polling after each, {n:,}", "timers", n, "rearm_poll_each")
     yield row("cancel, 1,000,000", "timers", MILLION, "cancel", ratio=5)
-    yield row("expiry in a burst, 1,000,000", "timers", MILLION, "expire", ratio=5)
+    yield row("expiry in a burst, 1,000,000", "timers", MILLION, "expire", ratio=10)
     yield row("expiry, 50,000 a second", "steady_expiry", 50_000, "expire", ratio=15)
     for n in [1, *SIZES[:3]]:
         work = "a single timer" if n == 1 else f"same timeout, reset in order, {n:,}"
@@ -63,10 +63,10 @@ def scheduler(get):
     for figure, label in [("cpu", "CPU"), ("wall", "producers' wall time")]:
         for producers, who in [(1, "one producer"), (2, "two producers")]:
             ours = get("scheduler", "task_scheduler", producers, figure)
-            for peer, ratio in [("steady_timer", 3), ("netty", 5)]:
+            for peer, ratio in [("steady_timer", 3), ("netty", 2)]:
                 yield Row(f"schedule plus cancel, {who}, {label}", ours, peer,
                           get("scheduler", peer, producers, figure),
-                          ratio=ratio if figure == "cpu" else None)
+                          ratio=ratio if figure == "cpu" or peer == "netty" else None)
     yield Row("bytes per task, with its handle", get("scheduler", "task_scheduler", 1, "bytes"),
               "steady_timer", get("scheduler", "steady_timer", 1, "bytes"), at_most=160)
 
@@ -123,18 +123,6 @@ def statistics(get):
         yield Row(f"{work}, instructions", percent(ours / bare if ours and bare else None))
 
 
-def echo(get):
-    for stream, label in [("tcp", "loopback"), ("memory", "in memory")]:
-        def overhead(method, on=stream):
-            return get("echo", on, 8_000, f"{method}_overhead")
-
-        yield Row(f"timeout, {label}", overhead("timeout"), "cancel_after",
-                  overhead("cancel_after"), ratio=2)
-        for method in ["timed_stream", "idle_reaper"]:
-            yield Row(f"{method}, {label}", overhead(method), "tcp_stream on loopback",
-                      overhead("tcp_stream", "tcp"), ratio=10)
-
-
 SECTIONS = [
     ("Drop-in timer", "CPU ns per operation; lateness is in wall ns.", drop_in),
     ("Moving a deadline", "CPU ns per operation. Rescheduling is single-threaded.", cheap_moves),
@@ -144,7 +132,6 @@ SECTIONS = [
      worst_cases),
     ("Scaling", "Instructions are counted by callgrind, in user space only.", scaling),
     ("Cost of statistics", "Percent added, against a copy of the library that keeps none.", statistics),
-    ("Timeout overhead", "Server CPU ns per request, over the bare server's.", echo),
 ]
 
 

@@ -21,7 +21,7 @@ namespace {
 using socket = asio::local::stream_protocol::socket;
 
 constexpr std::size_t per_second = 50'000;
-constexpr auto lead = 600ms;  // For setting up, and for the load to settle.
+constexpr auto lead = 1200ms;  // For setting up, and for the load to settle.
 constexpr auto span = 1500ms;
 constexpr std::size_t deadlines = per_second * span.count() / 1000;
 

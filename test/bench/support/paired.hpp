@@ -17,8 +17,7 @@ struct method {
 
 /// Gives the cost of the method named `bare`, and what each other one adds to it.
 inline figures compare(std::vector<method> methods, std::size_t rounds, std::size_t warm_up) {
-  if (const char* only = getenv("ONLY"))
-    std::erase_if(methods, [&](auto& m) { return m.name != only; }), std::mt19937 random(4);
+  std::mt19937 random(4);
   std::map<std::string, std::vector<double>> costs;
   for (std::size_t round = 0; round < warm_up + rounds; ++round) {
     std::ranges::shuffle(methods, random);

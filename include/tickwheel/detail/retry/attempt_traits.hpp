@@ -43,6 +43,12 @@ retry_decision judge_results(judged_attempt<F, Judge>& judged, const Values&... 
   return judged.should_retry(values...);
 }
 
+/// A hedge waits for the attempts that it has cancelled, so they must not miss that.
+template <bool Hedged, class Grace>
+auto grace_of(Grace grace) {
+  return std::conditional_t<Hedged, insistent<Grace>, Grace>{std::move(grace)};
+}
+
 /// For a deferred operation. `prepare` runs the user's function, and `launch` starts its result.
 template <class Operation>
 struct operation_traits {
@@ -53,10 +59,11 @@ struct operation_traits {
     return call_attempt(attempt, info);
   }
 
-  template <class Executor, class Handler>
+  template <bool Hedged, class Executor, class Handler>
   static void launch(const Executor& ex, Operation operation, time_point limit, Handler handler) {
     std::move(operation)(limit_token(ex, limit, std::move(handler),
-                                     asio::cancellation_type::terminal, grace_for_coroutines()));
+                                     asio::cancellation_type::terminal,
+                                     grace_of<Hedged>(grace_for_coroutines())));
   }
 };
 
@@ -99,11 +106,11 @@ struct operation_traits<asio::awaitable<T, CoroutineExecutor>> {
     return {run(attempt, info, witnessed_filter(std::move(witness))), grace};
   }
 
-  template <class Executor, class Handler>
+  template <bool Hedged, class Executor, class Handler>
   static void launch(const Executor& ex, prepared operation, time_point limit, Handler handler) {
     asio::co_spawn(executor_or_context<CoroutineExecutor>(ex).get(), std::move(operation.body),
                    limit_token(ex, limit, std::move(handler), asio::cancellation_type::terminal,
-                               std::move(operation.grace)));
+                               grace_of<Hedged>(std::move(operation.grace))));
   }
 
  private:

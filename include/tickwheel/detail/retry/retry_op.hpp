@@ -24,6 +24,9 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   using results = typename results_of<Attempt>::tuple;
   using blank = failure_of<typename results_of<Attempt>::signature>;
   static constexpr bool carries_exceptions = std::same_as<failure, std::exception_ptr>;
+  static_assert(!Hedged || blank::possible,
+                "async_hedge needs results with default constructors, for when no attempt has any; "
+                "wrap them in std::optional");
 
  public:
   retry_op(Handler& handler, const Executor& ex, retry_plan plan, Attempt attempt)
@@ -107,14 +110,19 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
     if (stopped()) return;
     const time_point limit = plan_.begin_attempt(clock_.now());
     const attempt_info info{plan_.attempts(), time_budget(this->executor(), limit)};
-    std::optional<decltype(traits::prepare(attempt_, info))> operation;
+    lane& own = free_lane();
     try {
-      operation.emplace(traits::prepare(attempt_, info));
+      launch(info, own);
     } catch (...) {
-      // A retry's first call is part of starting it.
+      own.running = false;
+      // A retry's first attempt is part of starting it.
       if (!Hedged && info.number == 1) throw;
-      return settle_with_exception();
+      settle_with_exception();
     }
+  }
+
+  void launch(const attempt_info& info, lane& own) {
+    auto operation = traits::prepare(attempt_, info);
     // The attempt function may have cancelled.
     if (stopped() && (last_ || blank::possible)) return;
     if constexpr (Hedged) {
@@ -124,14 +132,13 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
         pause_->cancel();
       }
     }
-    lane& own = free_lane();
     own.running = true;
     const auto on_results = [this, &own, number = info.number]<class... Rs>(Rs&&... values) {
       own.running = false;
       attempt_ended(number, results(std::forward<Rs>(values)...));
     };
-    traits::launch(this->executor(), std::move(*operation), limit,
-                   this->step(on_results, own.signal.slot()));
+    traits::template launch<Hedged>(this->executor(), std::move(operation), info.budget.expiry(),
+                                    this->step(on_results, own.signal.slot()));
   }
 
   void attempt_ended(std::size_t number, results latest) {

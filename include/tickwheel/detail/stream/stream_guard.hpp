@@ -281,7 +281,11 @@ class stream_guard : public limit {
     for (const direction way : both_directions) {
       std::unique_lock held(mutex);
       const lane& state = of(way);
-      if (!state.busy() || look_at(way) > rang_at) continue;
+      if (!state.busy()) continue;
+      if (look_at(way) > rang_at) {
+        arm(look_at(way));
+        continue;
+      }
       const errand what{rang_at, static_cast<std::uint8_t>(way)};
       if (state.elsewhere) {
         const asio::any_completion_executor ex = *state.elsewhere;

@@ -45,4 +45,14 @@ struct grace_after_reset {
   std::weak_ptr<void> witness;
 };
 
+/// Repeats the caller's own cancellation too, after the same grace.
+template <class Grace>
+struct insistent : Grace {};
+
+template <class Grace>
+inline constexpr bool is_insistent = false;
+
+template <class Grace>
+inline constexpr bool is_insistent<insistent<Grace>> = true;
+
 }  // namespace tickwheel::detail

@@ -29,6 +29,7 @@ class limit_state : public limit {
     const bool certain =
         (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
     if (certain && !cause_) cause_ = asio::error::operation_aborted;
+    if (certain && insists()) schedule_repeat(held);
     emit(held, type);
   }
 
@@ -40,6 +41,14 @@ class limit_state : public limit {
 
   /// How long after the first cancellation the repeats begin. Called with the lock held.
   [[nodiscard]] virtual duration grace() const noexcept = 0;
+
+  /// Whether the caller's own cancellation is repeated too.
+  [[nodiscard]] virtual bool insists() const noexcept = 0;
+
+  /// Whether a cancellation has been emitted, which the wheel's context is still there to forward.
+  [[nodiscard]] bool emit_may_be_queued() const noexcept {
+    return emitted_.load(std::memory_order_relaxed) && !core_.closed(core_.lock());
+  }
 
   /// Returns why the operation may not run, if it may not.
   error_code arm(time_point when, time_point now) noexcept {
@@ -81,7 +90,7 @@ class limit_state : public limit {
 
   inline_signal signal_;
   std::atomic<bool> starting_{true};
-  bool emitted_ = false;
+  std::atomic<bool> emitted_{false};
 
  private:
   bool should_visit(held_lock& held, time_point /*now*/) final {
@@ -96,25 +105,27 @@ class limit_state : public limit {
 
   void act(held_lock& held, const errand& /*what*/) final {
     if (finished_) return;
-    const time_point now = core_.now(held);
     const bool first = passed_at_ == never;
-    if (first) {
-      if (enrolled()) core_.count_fired(held, *this, expiry);
-      if (!cause_) cause_ = error::timeout;
-      passed_at_ = now;
-    }
-    const time_point repeats_from = later_by(passed_at_, grace());
-    const bool in_grace = now < repeats_from;
-    if (enrolled() || core_.enroll(held, *this, false)) {
-      const bool is_virtual = core_.clock().is_virtual();
-      core_.set(held, *this, in_grace ? repeats_from : next_repeat(repeats_from, now, is_virtual),
-                now);
-    }
+    if (first && enrolled()) core_.count_fired(held, *this, expiry);
+    if (!cause_) cause_ = error::timeout;
+    const bool in_grace = schedule_repeat(held);
     if (first || !in_grace) emit(held, type_);
   }
 
+  /// Returns whether the repeats have yet to begin.
+  bool schedule_repeat(const held_lock& held) noexcept {
+    const time_point now = core_.now(held);
+    passed_at_ = std::min(passed_at_, now);
+    const time_point from = later_by(passed_at_, grace());
+    if (enrolled() || core_.enroll(held, *this, false)) {
+      core_.set(held, *this, now < from ? from : next_repeat(from, now, core_.clock().is_virtual()),
+                now);
+    }
+    return now < from;
+  }
+
   void emit(held_lock& held, asio::cancellation_type type) {
-    emitted_ = true;
+    emitted_.store(true, std::memory_order_relaxed);
     held.unlock();
     signal_.emit(type);
   }

@@ -59,9 +59,12 @@ class limited_op final : public limit_state {
       using values = std::tuple<std::decay_t<Results>...>;
       // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. If the
       // memory has to be freed before the upcall, one trip through that executor lets it land.
-      if constexpr (IsCoroutine && !recycles) {
-        if (op_->take_emitted()) {
-          const IoExecutor io = op_->io_;
+      std::optional<work_on<IoExecutor>> io_work;
+      if (op_->emit_may_be_queued()) [[unlikely]] {
+        const IoExecutor io = op_->io_;
+        io_work.emplace(hold_work(io));
+        if (IsCoroutine && !recycles) {
+          op_->emitted_ = false;
           return post_result(io, std::move(*this), values(std::forward<Results>(results)...));
         }
       }
@@ -85,7 +88,8 @@ class limited_op final : public limit_state {
       Handler handler(std::move(*op_->handler_));
       op_->handler_.reset();
       // Otherwise it is enough that the signal outlasts such an emit.
-      if (recycles && op_->emitted_) asio::post(op_->io_, [signal_owner = pointer(op_)] {});
+      if (recycles && op_->emit_may_be_queued())
+        asio::post(op_->io_, [signal_owner = pointer(op_)] {});
       if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
         const IoExecutor io = op_->io_;
         release();
@@ -164,10 +168,7 @@ class limited_op final : public limit_state {
 
   [[nodiscard]] duration grace() const noexcept override { return grace_(IsCoroutine); }
 
-  bool take_emitted() noexcept {
-    const held_lock held = core().lock();
-    return std::exchange(emitted_, false);
-  }
+  [[nodiscard]] bool insists() const noexcept override { return is_insistent<Grace>; }
 
   void visit(time_point now) override {
     if constexpr (has_own_executor<Handler>) {
