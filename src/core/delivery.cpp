@@ -69,7 +69,7 @@ bool delivery::wake(bool time_came) noexcept {
   }
   if (time_came) {
     core_.counters_.wakeups.add();
-    if (!core_.ticks_.sleeps_for_wheel()) catch_up_.note_sleep(now);
+    if (!core_.ticks_.sleeps_for_wheel()) catch_up_.note_sleep();
   }
   if (!core_.rounds_.begin_inline(now)) return false;
   // The reactor is next in the queue, and what it finds goes behind this round's probe.

@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(a_catch_up_sleeps_twice_and_then_yields_for_a_bounded_time)
     BOOST_TEST(care.begin(origin, 50'000));
     for (int i = 0; i < 2; ++i) {
       BOOST_TEST((care.wants_sleep() && !care.note_pass(origin)));
-      care.note_sleep(origin);
+      care.note_sleep();
     }
     BOOST_TEST(passes_to_catch_up(care, origin, pass) == passes);
     BOOST_TEST(care.seen(origin + 1ms, origin + 200ms));

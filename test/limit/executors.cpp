@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(retries_and_coroutines_free_the_handlers_memory_before_the_
                                       [&](const auto& /*e*/) { live.push_back(counts.live); });
   const auto hang = [this] { return async_sleep(ex, 1h, asio::deferred); };
   async_retry(io, {.max_attempts = 2, .attempt_limit = 1s}, hang, handler);
-  BOOST_TEST(counts.live == 3);
+  BOOST_TEST(counts.live == 4);
   run();
   asio::co_spawn(ex, async_sleep(1h, use_awaitable), timeout(1s, handler));
   run();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asio's older way for a handler to say where it runs. Until Boost 1.82, `strand.wrap` knows no
+// Asio's older way for a handler to say where it runs. In Boost 1.81, `strand.wrap` knows no
 // other, so a handler that wraps another has to pass the hook on.
 
 #include <tickwheel/detail/asio/asio.hpp>
@@ -9,7 +9,8 @@
 
 #include <memory>
 
-#if __has_include(<boost/asio/handler_invoke_hook.hpp>) && !defined(BOOST_ASIO_NO_DEPRECATED)
+// By version too, since an older Boost further down the include path would have the header.
+#if BOOST_VERSION < 108400 && __has_include(<boost/asio/handler_invoke_hook.hpp>) && !defined(BOOST_ASIO_NO_DEPRECATED)
 #include <boost/asio/handler_invoke_hook.hpp>
 #define TICKWHEEL_HAS_INVOKE_HOOK
 #endif

@@ -16,8 +16,8 @@ namespace tickwheel::detail {
 /// became ready, but the timer's may still have its place from before the stall; so it is the
 /// second wake-up that comes behind every socket. Then it yields for some passes, for operations of
 /// several steps, and for reactors that keep no such order: enough to see each connection twice at
-/// 128 a pass, but for no longer than a quarter of the stall. It is over a second after the stall,
-/// whatever happens.
+/// 128 a pass, but only until it has taken a quarter of the stall. It is over a second after the
+/// stall, whatever happens.
 class catch_up {
  public:
   explicit catch_up(bool is_virtual) noexcept : sleeps_(is_virtual ? 0 : 2) {}
@@ -42,7 +42,7 @@ class catch_up {
   /// Returns false if one is under way. A further stall does not prolong that.
   bool begin(time_point now, std::uint64_t connections) noexcept {
     if (running()) return false;
-    began_at_ = passes_from_ = now;
+    began_at_ = now;
     ends_by_ = later_by(stalled_at_, longest);
     sleeps_left_ = sleeps_;
     passes_left_ = (connections / 64) + 4;
@@ -54,14 +54,14 @@ class catch_up {
   [[nodiscard]] bool wants_sleep() const noexcept { return running() && sleeps_left_ != 0; }
   [[nodiscard]] bool wants_pass() const noexcept { return running() && sleeps_left_ == 0; }
 
-  void note_sleep(time_point now) noexcept {
-    if (wants_sleep() && --sleeps_left_ == 0) passes_from_ = now;
+  void note_sleep() noexcept {
+    if (wants_sleep()) --sleeps_left_;
   }
 
   /// Returns whether this ended the catch-up.
   bool note_pass(time_point now) noexcept {
     if (!running()) return false;
-    const bool enough = wants_pass() && (passes_left_ == 1 || now - passes_from_ >= passes_take_);
+    const bool enough = wants_pass() && (passes_left_ == 1 || now - began_at_ >= passes_take_);
     if (!enough && now < ends_by_) {
       if (wants_pass()) --passes_left_;
       return false;
@@ -78,7 +78,6 @@ class catch_up {
   time_point seen_until_ = time_point::min();
   duration stall_{};
   time_point began_at_;
-  time_point passes_from_;
   time_point ends_by_;
   duration passes_take_{};
   std::uint64_t passes_left_ = 0;

@@ -21,7 +21,7 @@ class delivery : pinned {
   delivery(engine& owner, bool is_virtual) noexcept
       : core_(owner),
         slice_(is_virtual),
-        load_(std::chrono::milliseconds(is_virtual ? 0 : 10)),
+
         catch_up_(is_virtual) {}
 
   /// The system timer has completed, or a tick was posted. The caller runs `tick`, and after it

@@ -15,9 +15,6 @@ class load_meter {
  public:
   static constexpr duration shortest_slice = std::chrono::microseconds(256);
 
-  /// Until it has seen eight passes, it allows for one of `assumed_pass` among them.
-  explicit load_meter(duration assumed_pass = {}) noexcept { recent_.back() = assumed_pass; }
-
   /// The time that one pass of the loop spent on other work than the wheel's.
   void note_pass(duration length) noexcept {
     before_ = latest_;

@@ -35,10 +35,10 @@ class composed_state : pinned {
   /// Makes the state from `args`, and calls its `begin()`.
   template <class... Args>
   static void start(Handler handler, const Executor& ex, Args&&... args) {
-    own_allocator allocator(asio::get_associated_allocator(handler));
+    own_allocator memory(asio::get_associated_allocator(handler));
     auto slot = asio::get_associated_cancellation_slot(handler);
-    Derived* const block = allocator.allocate(1);
-    scope_exit undo([&] { allocator.deallocate(block, 1); });
+    Derived* const block = memory.allocate(1);
+    scope_exit undo([&] { memory.deallocate(block, 1); });
     share self(*new (block) Derived(handler, ex, std::forward<Args>(args)...));
     undo.dismiss();
     if (slot.is_connected()) slot.template emplace<link_type>(*block, block->link_lock_);
@@ -69,6 +69,9 @@ class composed_state : pinned {
   }
 
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] given_allocator allocator() const noexcept {
+    return asio::get_associated_allocator(handler_);
+  }
   [[nodiscard]] serial_type serial() const noexcept { return serial_executor(handler_, executor_); }
 
   /// A handler that calls `function(results...)` on the serial executor.
@@ -125,7 +128,7 @@ class composed_state : pinned {
       if constexpr (Concurrent) {
         return {};
       } else {
-        return asio::get_associated_allocator(self->handler_);
+        return self->allocator();
       }
     }
 
@@ -145,11 +148,11 @@ class composed_state : pinned {
 
   /// Frees the state. The handler may own its memory, so it has to outlive that.
   Handler release_handler() {
-    own_allocator allocator(asio::get_associated_allocator(handler_));
+    own_allocator memory(asio::get_associated_allocator(handler_));
     Handler handler(std::move(handler_));
     Derived* const self = &derived();
     self->~Derived();
-    allocator.deallocate(self, 1);
+    memory.deallocate(self, 1);
     return handler;
   }
 

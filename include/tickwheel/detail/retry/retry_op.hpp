@@ -33,7 +33,8 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
       : base(handler, ex),
         clock_(driver_of(ex).core().clock()),
         plan_(std::move(plan)),
-        attempt_(std::move(attempt)) {}
+        attempt_(std::move(attempt)),
+        lanes_(lane_allocator(this->allocator())) {}
 
   void begin() {
     if constexpr (blank::possible) {
@@ -72,13 +73,15 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
     bool running = false;
   };
 
+  using lane_allocator = typename std::allocator_traits<
+      asio::associated_allocator_t<Handler>>::template rebind_alloc<lane>;
+
   [[nodiscard]] bool stopped() const noexcept { return settled_ || cancelled_; }
   void blame(error_code why) { std::get<0>(*last_) = as_result<failure>(why); }
 
   void stop(asio::cancellation_type type) {
     if (pause_) pause_->cancel();
-    if (first_lane_.running) first_lane_.signal.emit(type);
-    for (lane& each : more_lanes_) {
+    for (lane& each : lanes_) {
       if (each.running) each.signal.emit(type);
     }
   }
@@ -101,9 +104,8 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   }
 
   lane& free_lane() {
-    if (!first_lane_.running) return first_lane_;
-    const auto found = std::ranges::find(more_lanes_, false, &lane::running);
-    return found == more_lanes_.end() ? more_lanes_.emplace_front() : *found;
+    const auto found = std::ranges::find(lanes_, false, &lane::running);
+    return found == lanes_.end() ? lanes_.emplace_front() : *found;
   }
 
   void start_attempt() {
@@ -199,8 +201,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   const wheel_clock& clock_;
   retry_plan plan_;
   Attempt attempt_;
-  lane first_lane_;
-  std::forward_list<lane> more_lanes_;
+  std::forward_list<lane, lane_allocator> lanes_;
   std::optional<basic_wheel_timer<Executor>> pause_;
   std::optional<results> last_;
   std::exception_ptr thrown_;

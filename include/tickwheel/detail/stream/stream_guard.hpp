@@ -29,10 +29,13 @@ enum class stream_rules : std::uint8_t {
   /// A limit cancels its operation, and a new deadline applies to pending ones.
   cancelling,
 
-  /// Beast's. A limit closes the stream, a pending operation keeps its deadline, one that starts
-  /// past it still has a chance, and overlapping ones are tolerated.
+  /// Beast's. A limit closes the stream, a pending operation keeps its deadline, and overlapping
+  /// ones are tolerated.
   closing,
 };
+
+/// Whether Beast lets an operation that starts past its deadline succeed, if it need not wait.
+inline constexpr bool late_start_has_a_chance = BOOST_VERSION < 108600;
 
 enum class stream_operation : std::uint8_t { transfer, connect, teardown };
 
@@ -126,6 +129,10 @@ class stream_guard : public limit {
       }
     } else {
       state.started_late = limits_.past_deadline(way);
+      if (state.started_late && what == stream_operation::transfer && !late_start_has_a_chance) {
+        close_transport();
+        return error::timeout;
+      }
     }
     note_executor(state, handler);
     state.kind = what;

@@ -125,7 +125,8 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
       mutex.unlock();
       if (last_use) delete this;
     });
-    if (const error_code refusal = begin<Policy::rules>(Way, what, handler)) [[unlikely]] {
+    if (error_code refusal = begin<Policy::rules>(Way, what, handler)) [[unlikely]] {
+      if (refusal == error::timeout) refusal = Policy::code_for(error::timeout);
       return post_result(executor(), std::forward<Handler>(handler),
                          std::tuple(refusal, blanks...));
     }
