@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(a_queue_that_never_empties_holds_nothing_back) {
   BOOST_TEST(queue.size() > std::size_t{3} * count);
 }
 
-BOOST_AUTO_TEST_CASE(tickers) {
+BOOST_AUTO_TEST_CASE(ticks_of_tickers) {
   std::deque<wheel_ticker> tickers;
   for (int i = 0; i < count; ++i) {
     tickers.emplace_back(strand, 1s, missed_tick::skip, due(i)).async_wait(handler(i));
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(timeouts) {
   expect_punctual(count, 5);
 }
 
-BOOST_AUTO_TEST_CASE(streams) {
+BOOST_AUTO_TEST_CASE(deadlines_of_streams) {
   std::deque<timed_stream<silent_layer>> streams;
   char byte = 0;
   for (int i = 0; i < count; ++i) {
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(streams) {
   expect_punctual(count, 5);
 }
 
-BOOST_AUTO_TEST_CASE(watches) {
+BOOST_AUTO_TEST_CASE(silent_watches) {
   idle_reaper reaper(io, {.reader_idle = 100ms, .repeat = false});
   std::vector<idle_watch> watches;
   watches.reserve(count);
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(watches) {
   expect_punctual();
 }
 
-BOOST_AUTO_TEST_CASE(tasks) {
+BOOST_AUTO_TEST_CASE(one_off_tasks) {
   task_scheduler plain(io);
   task_scheduler serial(strand);
   for (int i = 0; i < count; ++i) (i % 2 == 0 ? plain : serial).schedule_at(due(i), handler(i));

@@ -7,7 +7,7 @@
 #include <tickwheel/wheel_timer.hpp>
 
 #include <algorithm>
-#include <forward_list>
+#include <list>
 #include <optional>
 #include <tuple>
 
@@ -105,7 +105,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
 
   lane& free_lane() {
     const auto found = std::ranges::find(lanes_, false, &lane::running);
-    return found == lanes_.end() ? lanes_.emplace_front() : *found;
+    return found == lanes_.end() ? lanes_.emplace_back() : *found;
   }
 
   void start_attempt() {
@@ -201,7 +201,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   const wheel_clock& clock_;
   retry_plan plan_;
   Attempt attempt_;
-  std::forward_list<lane, lane_allocator> lanes_;
+  std::list<lane, lane_allocator> lanes_;
   std::optional<basic_wheel_timer<Executor>> pause_;
   std::optional<results> last_;
   std::exception_ptr thrown_;
