@@ -42,8 +42,9 @@ class gateway {
   asio::awaitable<reply> call(std::string user, std::string text, tickwheel::time_budget budget) {
     if (draining_) throw boost::system::system_error(tickwheel::error::stopped);
     // [sessions]
-    if (!sessions_.touch(user)) sessions_.insert_or_assign(user, 0);
-    ++*sessions_.find(user);
+    int* calls = sessions_.touch(user) ? sessions_.find(user) : nullptr;
+    if (calls == nullptr) calls = sessions_.insert_or_assign(std::move(user), 0);
+    ++*calls;
     // [/sessions]
 
     ++in_flight_;
@@ -68,8 +69,8 @@ class gateway {
   }
 
   /// A reply that nobody waits for any more is dropped.
-  void on_reply(std::uint64_t id, reply answer) {
-    if (const auto waiter = waiting_.take(id)) (*waiter)->try_send(error_code(), std::move(answer));
+  void on_reply(std::uint64_t id, const reply& answer) {
+    if (const auto waiter = waiting_.take(id)) (*waiter)->try_send(error_code(), answer);
   }
 
   /// Refuses new calls, and returns whether those in flight have ended within `grace`.

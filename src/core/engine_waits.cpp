@@ -38,7 +38,7 @@ std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
   // The last abort leaves the entry idle, and it may then vanish.
   std::size_t count = 0;
   for (bool more = true; more && count < most; ++count) {
-    more = entry.after(*entry.waits) != nullptr;
+    more = entry.waits->next != entry.waits;
     abort_one(*entry.waits);
   }
   return count;

@@ -95,11 +95,8 @@ BOOST_FIXTURE_TEST_CASE(warnings_are_gathered_between_reports, parts) {
 BOOST_FIXTURE_TEST_CASE(the_abort_queue_keeps_its_order_across_batches, parts) {
   detail::abort_queue queue;
   for (int i = 0; i < 100; ++i) {
-    if (i == 50) {
-      queue.push(waits.emplace_back(), outcome::refused);
-    } else {
-      queue.push_aborted(waits.emplace_back());
-    }
+    inert_wait& op = waits.emplace_back();
+    i == 50 ? queue.push(op, outcome::refused) : queue.push_aborted(op);
   }
   for (inert_wait& expected : waits) {
     BOOST_TEST_REQUIRE(&queue.pop() == &expected);

@@ -1,6 +1,6 @@
 // The gateway example's logic, against a scripted backend.
 
-#include "../../examples/gateway/gateway.hpp"
+#include "../examples/gateway/gateway.hpp"
 
 #include "support/fixture.hpp"
 

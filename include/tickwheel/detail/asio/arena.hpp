@@ -21,7 +21,7 @@ class operation_memory {
   template <class T>
   [[nodiscard]] T* as() noexcept {
     static_assert(sizeof(T) <= sizeof(words_) && alignof(T) <= alignof(void*));
-    void* const memory = words_.data();
+    void* const memory = this;
     return static_cast<T*>(memory);
   }
 

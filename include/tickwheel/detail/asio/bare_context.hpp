@@ -118,7 +118,7 @@ class bare_context : pinned {
   /// If `ex` is or wraps a strand directly on this context, calls `use` with that strand, as one on
   /// the context's own type of executor. Returns whether it did.
   template <class Executor, class Use>
-  bool with_strand(const Executor& ex, Use use) const {
+  [[nodiscard]] bool with_strand(const Executor& ex, Use use) const {
     if constexpr (std::derived_from<Executor, asio::any_io_executor>) {
       const auto attempt = [&](const auto* strand) {
         return strand != nullptr && this->with_strand(*strand, use);

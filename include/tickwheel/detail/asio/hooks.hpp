@@ -30,7 +30,7 @@ void invoke_by_hook(Function& function, [[maybe_unused]] Handler& handler) {
 
 /// Base of a `Wrapper` whose `wrapped()` returns the handler inside it.
 template <class Wrapper>
-struct forwards_hooks {
+struct forwards_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): a base of aggregates.
 #if defined(TICKWHEEL_HAS_INVOKE_HOOK)
   template <class Function>
   friend void asio_handler_invoke(Function&& function, Wrapper* self) {

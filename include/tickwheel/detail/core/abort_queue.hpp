@@ -39,6 +39,7 @@ class abort_queue : pinned {
   wait_op& pop() noexcept {
     BOOST_ASSERT(!empty());
     if (head_ == nullptr) link_noted();
+    // NOLINTNEXTLINE(clang-analyzer-core.*): what is not linked was noted.
     wait_op& op = *std::exchange(head_, head_->next);
     if (head_ == nullptr) tail_ = &head_;
     wait_op::prefetch(head_);

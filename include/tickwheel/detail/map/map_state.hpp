@@ -139,6 +139,7 @@ class map_state final : public limit {
     using is_transparent = void;
 
     static key_view key_of(const link& entry) noexcept { return entry->key; }
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within one expression.
     static key_view key_of(key_view key) noexcept { return key; }
 
     template <class A>

@@ -57,12 +57,6 @@ class composed_state : pinned {
   link_type* link = nullptr;
 
  protected:
-  composed_state(Handler& handler, const Executor& ex)
-      : handler_(std::move(handler)),
-        executor_(ex),
-        work_(hold_work(ex)),
-        handler_work_(hold_work(asio::get_associated_executor(handler_, ex))) {}
-
   ~composed_state() {
     const held_lock held(link_lock_);
     link_type::cut(*this);
@@ -81,6 +75,14 @@ class composed_state : pinned {
   }
 
  private:
+  friend Derived;
+
+  composed_state(Handler& handler, const Executor& ex)
+      : handler_(std::move(handler)),
+        executor_(ex),
+        work_(hold_work(ex)),
+        handler_work_(hold_work(asio::get_associated_executor(handler_, ex))) {}
+
   /// If the last one is destroyed without `end`, so is the handler.
   class share {
    public:
