@@ -32,6 +32,9 @@ duration delivery::watch_for_stall(time_point now, time_point wanted_at) noexcep
 }
 
 void delivery::begin_slice(time_point now, bool after_full_pass) noexcept {
+  const std::thread::id self = std::this_thread::get_id();
+  const std::thread::id before = std::exchange(latest_thread_, self);
+  if (before != self && before != std::thread::id()) load_.note_shared();
   slice_.begin(now, load_.slice());
   horizon_ = core_.clock_.tick_at(now);
   worked_until_ = now;
@@ -123,6 +126,8 @@ void delivery::drain(held_lock held) {
   for (bool first = true; next == step::go_on && !slice_.over() && !core_.closed_;) {
     timer_entry* const entry = core_.schedule_.first_due();
     next = entry == nullptr ? refill(held) : deliver(held, *entry, first);
+    if (entry == nullptr && next == step::end_round && first && await_backlog(held))
+      next = step::go_on;
   }
   if_a_handler_throws.dismiss();
   if (next == step::end_round) slice_.end();
@@ -131,6 +136,20 @@ void delivery::drain(held_lock held) {
   if (work_left()) drains.keep_probe_queued();
   post_round(held);
   core_.settle(held);
+}
+
+// A queue's consumer on another thread is about to ask for its next value. If this drain did not
+// wait for that, the round's drains would all be used up meanwhile, for one value in each pass.
+bool delivery::await_backlog(held_lock& held) noexcept {
+  if (backlog_upcalls_ == 0 || !core_.rounds_.any_queued()) return false;
+  const time_point give_up = std::chrono::steady_clock::now() + load_meter::shortest_slice;
+  while (backlog_upcalls_ != 0 && core_.schedule_.first_due() == nullptr &&
+         std::chrono::steady_clock::now() < give_up) {
+    held.unlock();
+    std::this_thread::yield();
+    held.lock();
+  }
+  return core_.schedule_.first_due() != nullptr;
 }
 
 delivery::step delivery::refill(held_lock& held) noexcept {
@@ -179,6 +198,12 @@ delivery::step delivery::deliver(held_lock& held, timer_entry& entry, bool& firs
     entries.take_wait(entry, *op);
   }
   if (!core_.rounds_.probe_queued() && work_left()) core_.rounds_.keep_probe_queued();
+  const std::size_t backlog = entry.has_backlog ? 1 : 0;
+  backlog_upcalls_ += backlog;
+  const scope_exit afterwards([&] {
+    if (!held) held.lock();
+    backlog_upcalls_ -= backlog;
+  });
   const bool stopped = is_alarm ? !core_.ring(held, static_cast<alarm&>(entry), !alone)
                                 : !core_.deliver(held, *op, !alone);
   spend(1);
@@ -199,7 +224,8 @@ void delivery::post_round(held_lock& held) {
   const bool blocked = front != nullptr && drains.must_skip(front->skips_round);
   const bool unbatched = drains_used_ != 0 || (front != nullptr && front->unbatched());
   // A queue does not say how many values are due, so go by what the latest round got through.
-  const bool ran_out = front != nullptr && front->has_backlog && !slice_.over();
+  const bool ran_out =
+      ((front != nullptr && front->has_backlog) || backlog_upcalls_ != 0) && !slice_.over();
   const std::size_t guess = ran_out ? 8 * std::max<std::size_t>(drains_used_, 32) : drains_used_;
   const auto most = static_cast<std::size_t>(load_.slice() / time_slice::nominal_step);
 

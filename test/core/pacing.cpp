@@ -63,6 +63,13 @@ BOOST_AUTO_TEST_CASE(a_slice_is_short_unless_two_passes_in_a_row_are_long) {
   BOOST_CHECK(after_passes({13ms, 13ms, 0s}).slice() == 256us);
 }
 
+BOOST_AUTO_TEST_CASE(on_several_threads_they_need_not_be_in_a_row) {
+  detail::load_meter meter = after_passes({6ms, 0s, 0s, 13ms, 0s});
+  BOOST_CHECK(meter.pass() == 0s);
+  meter.note_shared();
+  BOOST_CHECK(meter.pass() == 6ms);
+}
+
 BOOST_AUTO_TEST_CASE(no_backlog_grows_at_any_length_of_pass) {
   for (const nanoseconds pass : std::array<nanoseconds, 6>{2us, 90us, 300us, 1ms, 13ms, 100ms}) {
     BOOST_TEST(backlog_after(pass, pass < 1ms ? 0.84 : 0.96).count() == 0);

@@ -8,6 +8,7 @@
 #include <tickwheel/detail/support/spin_lock.hpp>
 
 #include <cstddef>
+#include <thread>
 
 namespace tickwheel::detail {
 
@@ -73,6 +74,7 @@ class delivery : pinned {
   void read_clock() noexcept;
   void spend(std::size_t steps) noexcept;
   void collect(std::size_t budget) noexcept;
+  bool await_backlog(held_lock& held) noexcept;
   step refill(held_lock& held) noexcept;
   step deliver(held_lock& held, timer_entry& entry, bool& first);
   [[nodiscard]] bool work_left() const noexcept;
@@ -85,6 +87,8 @@ class delivery : pinned {
   tick_t horizon_ = 0;           // What is due by this tick is the round's to deliver.
   time_point worked_until_;      // The latest reading of the clock in a slice.
   std::size_t drains_used_ = 0;  // By this round, for deliveries that share theirs with no other.
+  std::size_t backlog_upcalls_ = 0;  // In progress, for entries that have a backlog.
+  std::thread::id latest_thread_;
   bool wheel_behind_ = false;
   bool probe_times_pass_ = false;
 };

@@ -23,8 +23,21 @@ class load_meter {
     recent_[passes_++ % recent_.size()] = std::min(latest_, longest_ordinary_pass);
   }
 
-  /// It takes two long passes in a row to call a loop busy: one may be a stall, or noise.
-  [[nodiscard]] duration pass() const noexcept { return std::min(latest_, before_); }
+  /// Several threads run the loop.
+  void note_shared() noexcept { shared_ = true; }
+
+  /// It takes two long passes to call a loop busy: one may be a stall, or noise. On one thread they
+  /// are the last two. With more, the queue is often short for a moment, so any two recent ones do.
+  [[nodiscard]] duration pass() const noexcept {
+    if (!shared_) return std::min(latest_, before_);
+    duration longest{};
+    duration second{};
+    for (const duration each : recent_) {
+      second = std::max(second, std::min(each, longest));
+      longest = std::max(longest, each);
+    }
+    return second;
+  }
 
   /// A slice grows with the square of a pass, up to 32 passes. So the few microseconds of a lone
   /// socket leave it short, and from a millisecond on, timers may have 97% of the loop.
@@ -44,6 +57,7 @@ class load_meter {
 
   duration latest_{};
   duration before_{};
+  bool shared_ = false;
   std::size_t passes_ = 0;
   std::array<duration, 8> recent_{};
 };
