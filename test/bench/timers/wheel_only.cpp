@@ -29,7 +29,7 @@ figures reschedule(std::size_t count) {
   const step last = picks[half - 1];
   check(loop.timers[last.timer].expiry() >= start + last.delay(), "the deadline moved");
 
-  // Like libev, this reads no clock.
+  // This reads only the coarse clock; libev reads none.
   const time_point now = steady::now();
   const double at = cpu_ns([&] {
     play(loop, steps(picks).last(half),
