@@ -216,7 +216,7 @@ class basic_stream {
     if constexpr (is_condition<Token, std::ranges::iterator_t<const Peers>>()) {
       return async_connect(peers, std::forward<Token>(token), default_token());
     } else {
-      return connect_to<Token>(token, endpoint_type(), peers);
+      return connect_to<Token>(token, endpoint_type(), peers, detail::any_peer());
     }
   }
 
@@ -232,7 +232,7 @@ class basic_stream {
     if constexpr (is_condition<Token, Iterator>()) {
       return async_connect(first, last, std::forward<Token>(token), default_token());
     } else {
-      return connect_to<Token>(token, last, first, last);
+      return connect_to<Token>(token, last, first, last, detail::any_peer());
     }
   }
 

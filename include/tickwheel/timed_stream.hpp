@@ -165,7 +165,7 @@ class timed_stream {
     return state_->template async_run<direction::write, Token>(
         operation::connect, token,
         [peers](auto& next, auto done) {
-          boost::asio::async_connect(next, peers, std::move(done));
+          boost::asio::async_connect(next, peers, detail::any_peer(), std::move(done));
         },
         typename next_layer_type::endpoint_type());
   }

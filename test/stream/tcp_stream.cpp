@@ -160,6 +160,23 @@ BOOST_AUTO_TEST_CASE(it_does_what_beasts_stream_does) {
                  ours, [&](const auto& line) { return line.ends_with(timed_out); }) >= 4);
 }
 
+BOOST_FIXTURE_TEST_CASE(with_a_default_token_every_form_of_connect_works, virtual_context) {
+  const tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
+  const std::vector peers{acceptor.local_endpoint()};
+  const auto none = [](const error_code&, const tcp::endpoint&) { return false; };
+  asio::deferred_t::as_default_on_t<tcp_stream> stream(io);
+  codes results;
+  const auto finish = [&](auto connect) {
+    std::move(connect)(note(results));
+    io.restart();
+    io.run();
+  };
+  finish(stream.async_connect(peers));
+  finish(stream.async_connect(peers.begin(), peers.end()));
+  finish(stream.async_connect(peers, none));
+  CHECK_EACH(results, (codes{ok, ok, asio::error::not_found}));
+}
+
 BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, virtual_context) {
   auto [near, far] = socket_pair(ex);
   auto stream = asio::deferred.as_default_on(tcp_stream(std::move(near)));

@@ -43,4 +43,13 @@ std::optional<std::size_t> unsent_bytes_of(Stream& stream) noexcept {
   }
 }
 
+/// A connect condition that accepts every peer. Without one, Boost 1.81's `async_connect` is
+/// ambiguous for a socket that has a default token.
+struct any_peer {
+  template <class Endpoint>
+  bool operator()(const error_code& /*previous*/, const Endpoint& /*peer*/) const noexcept {
+    return true;
+  }
+};
+
 }  // namespace tickwheel::detail
