@@ -61,9 +61,9 @@ class legacy_adapter {
 
 /// `ex` as a polymorphic executor, whichever of Asio's two kinds it is.
 template <class Erased = asio::any_io_executor, executor Executor>
-Erased erase(Executor ex) {
+Erased erase(const Executor& ex) {
   if constexpr (asio::execution::is_executor<Executor>::value) {
-    return Erased(std::move(ex));
+    return Erased(ex);
   } else {
     return Erased(legacy_adapter<Executor>(ex));
   }

@@ -132,11 +132,11 @@ class limited_op final : public limit_state {
 
  private:
   template <class From>
-  limited_op(engine& source, asio::cancellation_type type, Grace grace_rule, IoExecutor io,
+  limited_op(engine& source, asio::cancellation_type type, Grace grace_rule, const IoExecutor& io,
              From&& handler, const own_allocator& allocator)
       : limit_state(source, type),
         handler_(std::in_place, std::forward<From>(handler)),
-        io_(std::move(io)),
+        io_(io),
         allocator_(allocator),
         grace_(std::move(grace_rule)) {}
 
