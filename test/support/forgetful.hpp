@@ -28,8 +28,8 @@ struct forgetful_layer {
   [[nodiscard]] executor_type get_executor() const { return read.ex; }
 
   template <class Token>
-  auto async_read_some(asio::mutable_buffer /*into*/,
-                       Token&& token) const {  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard): with a callback it returns nothing.
+  auto async_read_some(asio::mutable_buffer /*into*/, Token&& token) const {
     return asio::async_compose<Token, void(error_code, std::size_t)>(forgetful_steps(read), token,
                                                                      read.ex);
   }
