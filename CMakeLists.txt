@@ -45,6 +45,7 @@ target_include_directories(tickwheel PUBLIC
 target_link_libraries(tickwheel PUBLIC ${tickwheel_boost_target} spdlog::spdlog Threads::Threads)
 set_target_properties(tickwheel PROPERTIES
   POSITION_INDEPENDENT_CODE ON
+  UNITY_BUILD_BATCH_SIZE 0
   CXX_VISIBILITY_PRESET default
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -6,6 +6,7 @@ endfunction()
 # tickwheel_example(NAME [LIBRARY...]) builds NAME.cpp.
 function(tickwheel_example name)
   add_executable(${name} ${name}.cpp)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   tickwheel_example_defaults(${name} ${ARGN})
 endfunction()
 

@@ -1,70 +1,61 @@
-find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework context)
-find_package(OpenSSL REQUIRED)
+if(NOT TARGET Boost::unit_test_framework)
+  find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
+endif()
 
-# Every program shares one precompiled header, which holds nothing of tickwheel.
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC tickwheel::tickwheel Boost::unit_test_framework)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_precompile_headers(test_main PRIVATE support/dependencies.hpp)
 tickwheel_warnings(test_main)
 
-# add_suite(FOLDER/NAME [THREADED] [LIBRARIES ...] [SOURCES ...]) builds and runs that .cpp file.
-# ThreadSanitizer's build is the target threaded_tests, and runs the label threaded.
-add_custom_target(threaded_tests)
-function(add_suite path)
-  cmake_path(GET path FILENAME name)
-  cmake_parse_arguments(PARSE_ARGV 1 suite THREADED "" "LIBRARIES;SOURCES")
-  add_executable(test_${name} ${path}.cpp ${suite_SOURCES})
-  target_link_libraries(test_${name} PRIVATE test_main ${suite_LIBRARIES})
-  if(NOT suite_LIBRARIES)
-    target_precompile_headers(test_${name} REUSE_FROM test_main)
-  endif()
-  tickwheel_warnings(test_${name})
-  add_test(NAME ${name} COMMAND test_${name})
-  if(suite_THREADED)
-    add_dependencies(threaded_tests test_${name})
-    set_tests_properties(${name} PROPERTIES LABELS threaded)
-  endif()
+# add_suites(GROUP FOLDER/NAME... [LIBRARIES ...] [SOURCES ...]) builds and runs those .cpp files.
+#
+# Each is a program of its own, test_NAME. But most of the compiler's time goes on Asio, once for
+# each file, so under CMAKE_UNITY_BUILD a group is one translation unit and one program, test_GROUP.
+function(add_suites group)
+  cmake_parse_arguments(PARSE_ARGV 1 with "" "" "LIBRARIES;SOURCES")
+  foreach(path ${with_UNPARSED_ARGUMENTS})
+    cmake_path(GET path FILENAME name)
+    set(program test_${name})
+    if(CMAKE_UNITY_BUILD)
+      set(program test_${group})
+    endif()
+    if(NOT TARGET ${program})
+      add_executable(${program} ${with_SOURCES})
+      set_target_properties(${program} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+      target_link_libraries(${program} PRIVATE test_main ${with_LIBRARIES})
+      tickwheel_warnings(${program})
+      # Joined, a suite is no longer the main file, and GCC takes its anonymous namespace amiss.
+      target_compile_options(${program} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    endif()
+    target_sources(${program} PRIVATE ${path}.cpp)
+    add_test(NAME ${name} COMMAND ${program} --run_test=${name}_tests)
+    set_tests_properties(${name} PROPERTIES LABELS ${group})
+  endforeach()
 endfunction()
 
-add_suite(wheel/wheel)
-add_suite(support/clamped_duration)
-add_suite(retry/backoff)
-add_suite(core/wheel_stats)
-add_suite(asio/wheel_timer_service THREADED)
-add_suite(asio/wheel_timer)
-add_suite(core/crowds)
-add_suite(core/parts)
-add_suite(core/pacing)
-add_suite(system/busy_loop)
-add_suite(asio/steady_timer_parity)
-add_suite(asio/tokens LIBRARIES Boost::context)
-add_suite(asio/idle_timer)
-add_suite(asio/time_budget)
-add_suite(limit/repeats)
-add_suite(limit/executors)
-add_suite(timeout/timeout)
-add_suite(stream/timed_stream)
-add_suite(stream/timed_stream_layers LIBRARIES OpenSSL::SSL)
-add_suite(stream/tcp_stream)
-add_suite(reaper/idle_reaper)
-add_suite(retry/async_retry)
-add_suite(retry/async_hedge)
-add_suite(retry/gateway)
-add_suite(map/expiring_map)
-add_suite(ticker/wheel_ticker)
-add_suite(scheduler/task_scheduler THREADED)
-add_suite(queue/delay_queue)
-add_suite(system/allocation SOURCES support/counting_heap.cpp)
-add_suite(system/random_program)
-add_suite(system/threads THREADED)
-add_suite(system/stress THREADED)
+add_suites(timers
+  wheel/wheel support/clamped_duration core/wheel_stats core/crowds core/parts core/pacing
+  asio/wheel_timer asio/steady_timer_parity asio/idle_timer asio/time_budget ticker/wheel_ticker
+  reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
+add_suites(threaded
+  asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
+add_suites(limits
+  limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
+add_suites(retries
+  retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
+add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
+add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
 
-add_suite(replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
-if(Boost_VERSION VERSION_GREATER_EQUAL 1.87)
-  find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
-  add_suite(replace/database_clients
-    LIBRARIES tickwheel::replace_steady_timer Boost::charconv OpenSSL::SSL)
+# These need compiled libraries, which a build for another platform does not have.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(Boost CONFIG REQUIRED COMPONENTS context)
+  find_package(OpenSSL REQUIRED)
+  add_suites(layered asio/tokens stream/timed_stream_layers LIBRARIES Boost::context OpenSSL::SSL)
+  if(Boost_VERSION VERSION_GREATER_EQUAL 1.87)
+    find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
+    add_suites(clients replace/database_clients
+      LIBRARIES tickwheel::replace_steady_timer Boost::charconv OpenSSL::SSL)
+  endif()
 endif()
 
 # The random programs under libFuzzer; see the fuzz preset.

@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(idle_timer_tests)
+
 namespace {
 
 struct waiting : virtual_context {
@@ -102,3 +104,5 @@ BOOST_AUTO_TEST_CASE(the_coarse_clock_is_never_early_and_within_its_bound) {
     }
   }
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,8 @@
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
 
+BOOST_AUTO_TEST_SUITE(steady_timer_parity_tests)
+
 namespace {
 
 using both = std::tuple<asio::steady_timer, wheel_timer>;
@@ -179,5 +181,7 @@ BOOST_AUTO_TEST_CASE(members_that_asio_deprecated_still_work) {
   BOOST_TEST(timer.cancel(ec) == 2U);
   BOOST_TEST(timer.expires_at(time_point(), ec) + timer.expires_from_now(1s) == 0U);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -8,6 +8,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(time_budget_tests)
+
 BOOST_FIXTURE_TEST_CASE(running_for_a_while_fires_each_timer_at_its_time_and_ends_exactly,
                         virtual_context) {
   numbers times;
@@ -52,3 +54,5 @@ BOOST_AUTO_TEST_CASE(a_budget_on_the_real_clock_may_outlive_its_context) {
   io.reset();
   BOOST_CHECK(budget.expiry() >= before + 1h && budget.remaining() <= 1h && !budget.expired());
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -11,6 +11,8 @@
 #include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/spawn.hpp>
 
+BOOST_AUTO_TEST_SUITE(tokens_tests)
+
 namespace {
 
 struct one_timer : virtual_context {
@@ -187,5 +189,7 @@ BOOST_AUTO_TEST_CASE(default_token_and_cancel_after) {
   CHECK_EACH(results, (codes{aborted, aborted}));
 }
 #endif
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,6 +6,8 @@
 
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(wheel_timer_tests)
+
 namespace {
 
 using time_point = steady_clock::time_point;
@@ -391,3 +393,5 @@ BOOST_FIXTURE_TEST_CASE(a_blocking_wait_moves_virtual_time, timers) {
   add(3s).wait();
   BOOST_TEST(elapsed_ms() == 3000);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

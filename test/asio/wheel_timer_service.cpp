@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <latch>
 
+BOOST_AUTO_TEST_SUITE(wheel_timer_service_tests)
+
 namespace {
 
 void make_with(const wheel_options& options) {
@@ -333,3 +335,5 @@ BOOST_AUTO_TEST_CASE(a_slow_handler_holds_back_nothing_in_its_batch) {
   run_on_threads(io, 3);
   BOOST_TEST(released == 3);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -6,6 +6,8 @@
 
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(crowds_tests)
+
 namespace {
 
 struct crowd : virtual_context {
@@ -218,3 +220,5 @@ BOOST_AUTO_TEST_CASE(a_crowd_keeps_its_order_while_it_changes) {
     CHECK_EACH(fired, expected);
   }
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -6,6 +6,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(pacing_tests)
+
 namespace {
 
 constexpr steady_clock::time_point origin{1h};
@@ -129,3 +131,5 @@ BOOST_AUTO_TEST_CASE(a_later_wakeup_on_time_shows_that_a_stall_is_over) {
   care.note_wakeup(origin + 86ms, 85ms);
   BOOST_TEST(care.seen(origin + 86ms, origin + 100ms));
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -10,6 +10,8 @@
 
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(parts_tests)
+
 namespace {
 
 using detail::entry_state;
@@ -176,3 +178,5 @@ BOOST_FIXTURE_TEST_CASE(an_overdue_entry_goes_to_the_next_round_behind_earlier_t
   BOOST_TEST(!schedule.collect(10, 1));
   BOOST_TEST(schedule.first_due() == &entries[1]);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

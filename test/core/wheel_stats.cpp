@@ -5,6 +5,8 @@
 #include "support/fixture.hpp"
 #include "support/log_capture.hpp"
 
+BOOST_AUTO_TEST_SUITE(wheel_stats_tests)
+
 namespace {
 
 struct observed : log_capture, virtual_context {
@@ -110,3 +112,5 @@ BOOST_AUTO_TEST_CASE(labels_stay_text) {
   }
   CHECK_THROWS_WITH(to_prometheus({}, {{"a", "1"}, {"a", "2"}}), std::invalid_argument, "once");
 }
+
+BOOST_AUTO_TEST_SUITE_END()

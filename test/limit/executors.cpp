@@ -7,6 +7,8 @@
 
 #include <boost/asio/executor.hpp>
 
+BOOST_AUTO_TEST_SUITE(executors_tests)
+
 namespace {
 
 using local_socket = asio::local::stream_protocol::socket;
@@ -189,5 +191,7 @@ BOOST_AUTO_TEST_CASE(every_io_object_takes_a_default_token) {
   run(body());
   BOOST_TEST(elapsed_ms() == 15'000);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

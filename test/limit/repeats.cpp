@@ -10,6 +10,8 @@
 #include <deque>
 #include <numeric>
 
+BOOST_AUTO_TEST_SUITE(repeats_tests)
+
 namespace {
 
 const error_code timed_out = error::timeout;
@@ -183,3 +185,5 @@ BOOST_AUTO_TEST_CASE(after_a_real_stall_replies_are_seen_before_any_limit_is_jud
                stream.next_layer().async_read_some(asio::buffer(byte), timeout(600ms, handler));
              }) == 0);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,8 @@
 
 #include "support/busy_context.hpp"
 
+BOOST_AUTO_TEST_SUITE(expiring_map_tests)
+
 namespace {
 
 using table = expiring_map<std::string, std::unique_ptr<int>>;
@@ -127,5 +129,7 @@ BOOST_FIXTURE_TEST_CASE(it_keeps_time_on_a_busy_loop, busy_context) {
   BOOST_TEST((delivered == 8000 && early == 0));
   BOOST_TEST(worst_in_passes() <= 4);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

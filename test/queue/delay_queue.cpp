@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(delay_queue_tests)
+
 namespace {
 
 struct queueing : virtual_context {
@@ -201,3 +203,5 @@ BOOST_FIXTURE_TEST_CASE(a_pop_outlasts_the_removal_of_the_last_value, virtual_co
   run();
   CHECK_EACH(got, (numbers{3, 6000}));
 }
+
+BOOST_AUTO_TEST_SUITE_END()

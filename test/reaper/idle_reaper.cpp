@@ -4,6 +4,8 @@
 
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(idle_reaper_tests)
+
 namespace {
 
 struct reaping : virtual_context {
@@ -274,5 +276,7 @@ BOOST_AUTO_TEST_CASE(a_watch_past_the_cap_is_refused) {
   BOOST_TEST(thrown_code([&] { full.add("b"); }) == error_code(error::too_many_timers));
   BOOST_TEST(full.reaper->size() == 1U);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -13,6 +13,8 @@
 #include <boost/redis/connection.hpp>
 #include <boost/redis/src.hpp>
 
+BOOST_AUTO_TEST_SUITE(database_clients_tests)
+
 namespace {
 
 struct rude_server : virtual_context {
@@ -88,5 +90,7 @@ BOOST_FIXTURE_TEST_CASE(a_redis_connection_reconnects_on_virtual_time, rude_serv
   connection.cancel();
   poll();
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 #endif

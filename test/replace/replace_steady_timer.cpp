@@ -6,6 +6,8 @@
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
+BOOST_AUTO_TEST_SUITE(replace_steady_timer_tests)
+
 namespace {
 
 namespace beast = boost::beast;
@@ -99,5 +101,7 @@ BOOST_AUTO_TEST_CASE(cancel_after_follows) {
   BOOST_TEST(elapsed_ms() == 3'600'000);
 }
 #endif
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

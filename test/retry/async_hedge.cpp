@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(async_hedge_tests)
+
 namespace {
 
 const error_code refused = asio::error::connection_refused;
@@ -138,5 +140,7 @@ BOOST_AUTO_TEST_CASE(shutdown_destroys_the_handler) {
   }
   BOOST_TEST((witness.use_count() == 1 && *witness == 0));
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

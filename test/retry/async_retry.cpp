@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(async_retry_tests)
+
 namespace {
 
 const error_code refused = asio::error::connection_refused;
@@ -231,5 +233,7 @@ BOOST_AUTO_TEST_CASE(a_bad_policy_throws_at_the_call) {
   policy.multiplier = 0;
   CHECK_THROWS_WITH(begin(), std::invalid_argument, "multiplier");
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -9,6 +9,8 @@
 
 #include <limits>
 
+BOOST_AUTO_TEST_SUITE(backoff_tests)
+
 namespace {
 
 numbers first_delays(const retry_policy& policy, std::size_t count) {
@@ -131,3 +133,5 @@ BOOST_AUTO_TEST_CASE(forked_workers_draw_different_jitter) {
   BOOST_TEST(other != own);
 }
 #endif
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -4,6 +4,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(gateway_tests)
+
 namespace {
 
 struct gateway_rig : virtual_context {
@@ -57,3 +59,5 @@ BOOST_FIXTURE_TEST_CASE(no_call_outlasts_its_deadline_and_a_drain_waits_for_it, 
                            "370 send 30", "400 tickwheel:1", "400 drained"}));
   BOOST_TEST(pending() == 0U);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

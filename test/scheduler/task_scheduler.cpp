@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <latch>
 
+BOOST_AUTO_TEST_SUITE(task_scheduler_tests)
+
 namespace {
 
 struct scheduling : log_capture, virtual_context {
@@ -255,3 +257,5 @@ BOOST_AUTO_TEST_CASE(a_fixed_rate_task_takes_the_tickers_policies_after_a_stall)
   CHECK_EACH(runs(missed_tick::skip), (numbers{3500, 4000}));
   CHECK_EACH(runs(missed_tick::delay, on_failure::stop), (numbers{3500, 4500}));
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -7,6 +7,8 @@
 #include <boost/beast/core/stream_traits.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 
+BOOST_AUTO_TEST_SUITE(tcp_stream_tests)
+
 namespace {
 
 namespace beast = boost::beast;
@@ -189,3 +191,5 @@ BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, vir
   CHECK_EACH(results, (codes{ok, ok, beast::error::timeout}));
   BOOST_TEST((elapsed_ms() >= 5000 && !stream.socket().is_open()));
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(timed_stream_tests)
+
 namespace {
 
 const error_code idle = error::idle;
@@ -310,5 +312,7 @@ BOOST_AUTO_TEST_CASE(at_the_cap_nothing_runs_unguarded) {
   full.poll();
   CHECK_EACH(full.results, codes{error::too_many_timers});
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

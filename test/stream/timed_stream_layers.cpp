@@ -11,6 +11,8 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
+BOOST_AUTO_TEST_SUITE(timed_stream_layers_tests)
+
 namespace {
 
 namespace beast = boost::beast;
@@ -112,3 +114,5 @@ BOOST_FIXTURE_TEST_CASE(a_websocket_teardown_is_bounded, websockets) {
   BOOST_TEST(elapsed_ms() == 5000);
   BOOST_TEST(!server.next_layer().next_layer().is_open());
 }
+
+BOOST_AUTO_TEST_SUITE_END()

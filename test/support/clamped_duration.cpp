@@ -5,6 +5,8 @@
 
 #include <limits>
 
+BOOST_AUTO_TEST_SUITE(clamped_duration_tests)
+
 using std::chrono::duration;
 using std::chrono::hours;
 
@@ -47,3 +49,5 @@ BOOST_AUTO_TEST_CASE(time_arithmetic_saturates) {
   BOOST_TEST(detail::between(late, time_point::min()).count() == least);
   BOOST_TEST(detail::between(time_point(-1s), late).count() == most);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,8 @@
 #include "support/counting_heap.hpp"
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(allocation_tests)
+
 namespace {
 
 /// Counts completions, and the losses that an exception accounted for.
@@ -217,3 +219,5 @@ BOOST_AUTO_TEST_CASE(a_throwing_move_costs_only_its_own_wait) {
     }
   }
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -7,6 +7,8 @@
 
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(busy_loop_tests)
+
 namespace {
 
 /// Deadlines come at 100,000 a second, which is 1,000 in each pass.
@@ -184,5 +186,7 @@ BOOST_AUTO_TEST_CASE(closes_keep_their_rate) {
   BOOST_TEST(delivered >= 1900);
   BOOST_TEST(delivered <= 2001);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,7 @@
 #include "model/program.hpp"
 
+BOOST_AUTO_TEST_SUITE(random_program_tests)
+
 BOOST_AUTO_TEST_CASE(random_programs_agree_with_the_model) {
   std::size_t checked = 0;
   for (unsigned seed = 0; seed < 400; ++seed) {
@@ -14,3 +16,5 @@ BOOST_AUTO_TEST_CASE(random_programs_agree_with_the_model) {
   }
   BOOST_TEST(checked > 40'000U);
 }
+
+BOOST_AUTO_TEST_SUITE_END()

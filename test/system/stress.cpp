@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <deque>
 
+BOOST_AUTO_TEST_SUITE(stress_tests)
+
 namespace {
 
 struct tally {
@@ -166,3 +168,5 @@ BOOST_AUTO_TEST_CASE(no_wait_is_early_lost_or_doubled) {
     BOOST_TEST_MESSAGE("round " << round << ": peak resident memory " << usage.ru_maxrss << " kB");
   }
 }
+
+BOOST_AUTO_TEST_SUITE_END()

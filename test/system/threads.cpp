@@ -4,6 +4,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(threads_tests)
+
 namespace {
 
 struct four_threads {
@@ -164,5 +166,7 @@ BOOST_AUTO_TEST_CASE(no_reaper_callback_starts_after_its_drop) {
   BOOST_TEST(dropped == 1000);
   BOOST_TEST(after_drop == 0);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,6 +2,8 @@
 
 #include "support/fixture.hpp"
 
+BOOST_AUTO_TEST_SUITE(wheel_ticker_tests)
+
 namespace {
 
 /// The time and the missed count of five ticks, with the loop blocked for 3.5 periods after one.
@@ -89,3 +91,5 @@ BOOST_FIXTURE_TEST_CASE(extreme_values_are_safe_or_refused, virtual_context) {
   run();
   CHECK_EACH(times, numbers{0});
 }
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -8,6 +8,8 @@
 
 #include <boost/asio/experimental/channel.hpp>
 
+BOOST_AUTO_TEST_SUITE(timeout_tests)
+
 namespace {
 
 const error_code timed_out = error::timeout;
@@ -300,5 +302,7 @@ BOOST_AUTO_TEST_CASE(shutdown_destroys_the_handler) {
   BOOST_TEST(witness.use_count() == 1);
   BOOST_TEST(*witness == 0);
 }
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

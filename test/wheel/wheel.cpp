@@ -5,6 +5,8 @@
 #include <bit>
 #include <set>
 
+BOOST_AUTO_TEST_SUITE(wheel_tests)
+
 namespace {
 
 using namespace tickwheel::detail;
@@ -172,3 +174,5 @@ BOOST_AUTO_TEST_CASE(a_new_node_queues_behind_a_half_done_cascade) {
   BOOST_TEST(expired.size() == 3U);
   BOOST_TEST(std::ranges::is_sorted(expired));
 }
+
+BOOST_AUTO_TEST_SUITE_END()
