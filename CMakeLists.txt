@@ -33,7 +33,9 @@ add_library(tickwheel
   src/scheduler/scheduler.cpp
   src/stream/stream_limits.cpp
   src/support/block_pool.cpp
+  src/support/platform.cpp
   src/support/require.cpp
+  src/support/slab_store.cpp
   src/support/spin_lock.cpp
   src/wheel/occupancy.cpp
   src/wheel/wheel.cpp)
@@ -48,7 +50,10 @@ set_target_properties(tickwheel PROPERTIES
   UNITY_BUILD_BATCH_SIZE 0
   CXX_VISIBILITY_PRESET default
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  SOVERSION ${PROJECT_VERSION_MAJOR})
+if(WIN32)
+  target_link_libraries(tickwheel PUBLIC ws2_32 mswsock)
+endif()
 # Lets the engine's functions be inlined into each other in position-independent code.
 target_compile_options(tickwheel PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 tickwheel_warnings(tickwheel)

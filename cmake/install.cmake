@@ -14,7 +14,8 @@ foreach(dependency ${tickwheel_boost_target} spdlog::spdlog)
 endforeach()
 
 install(EXPORT tickwheel-targets NAMESPACE tickwheel:: DESTINATION ${package_dir})
-write_basic_package_version_file(tickwheel-config-version.cmake COMPATIBILITY AnyNewerVersion)
+# The major version, as in the SONAME.
+write_basic_package_version_file(tickwheel-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/tickwheel-config.cmake ${PROJECT_BINARY_DIR}/tickwheel-config-version.cmake
   DESTINATION ${package_dir})
 

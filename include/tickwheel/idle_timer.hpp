@@ -88,8 +88,11 @@ class basic_idle_timer {
 
   /// Counts from the latest touch. Waits stay pending.
   void set_limit(clamped_duration limit) noexcept {
+    detail::engine& core = timer_.core();
+    const detail::held_lock held = core.lock();
     store_limit(limit);
-    timer_.reschedule(expiry());
+    timer_.entry.touched.drop_margin(core.clock());
+    core.reschedule(held, timer_.entry, expiry());
   }
 
   /// When the timer expires if there is no further touch.

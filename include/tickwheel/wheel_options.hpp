@@ -13,7 +13,7 @@ namespace tickwheel {
 /// Settings of a `wheel_timer_service`. A value out of range throws `std::invalid_argument`.
 struct wheel_options {
   /// Deadlines round up to a multiple of this. From 1 microsecond to 24 hours.
-  std::chrono::nanoseconds tick = std::chrono::milliseconds(1);
+  clamped_duration tick = std::chrono::milliseconds(1);
 
   /// Slots per level, rounded up to a power of two. From 2 to 65,536.
   std::size_t slots = 512;

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/core/engine.hpp>
 
+#include <tickwheel/detail/support/fingerprint.hpp>
 #include <tickwheel/detail/support/require.hpp>
 
 #include <stdexcept>
@@ -10,12 +11,16 @@ namespace tickwheel::detail {
 
 using namespace std::chrono_literals;
 
+template <>
+void library_built_from_these_headers<fingerprint, sizeof(engine)>() noexcept {}
+
 engine::reference engine::create(const wheel_options& options, event_loop& loop) {
   require(options.tick >= 1us && options.tick <= 24h, "wheel_options::tick", options.tick,
           "from 1 us to 24 h");
   require(options.slots >= 2 && options.slots <= 65536, "wheel_options::slots", options.slots,
           "from 2 to 65536");
   require_limit("wheel_options::late_warning", options.late_warning);
+  watch_default_logger();
   return reference(new engine(options, loop));
 }
 

@@ -90,7 +90,8 @@ void engine::drain_aborted() {
 }
 
 bool engine::complete(held_lock& held, wait_op& op, outcome how, bool batched) {
-  const scope_exit take_back([&, block = static_cast<void*>(&op), lines = op.pooled_lines] {
+  const block_pool::block block{&op, op.pooled_slab};
+  const scope_exit take_back([&, block, lines = op.pooled_lines] {
     held.lock();
     if (lines != 0) pool_.give_back(block, lines);
   });

@@ -179,6 +179,8 @@ time_point reaper::apply_limits(const held_lock& held, time_point now) noexcept 
   for (std::size_t done = 0; done < batch_size && !outdated_.empty(); ++done) {
     watched& watch = outdated_.front();
     current_.splice(current_.end(), outdated_, outdated_.begin());
+    watch.activity_->last_read.drop_margin(core_->clock());
+    watch.activity_->last_write.drop_margin(core_->clock());
     resume(held, watch, now);
   }
   return outdated_.empty() ? never : now;

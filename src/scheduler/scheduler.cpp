@@ -3,7 +3,8 @@
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 
-#include <spdlog/fmt/fmt.h>
+#include "../support/format.hpp"
+
 #include <boost/system/system_error.hpp>
 
 #include <exception>
@@ -18,7 +19,7 @@ std::string printable(std::string_view text) {
   std::string out;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    out += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+    out += byte < 0x20 || byte == 0x7f ? fmt_lib::format("\\x{:02x}", byte) : std::string(1, c);
   }
   return out;
 }
@@ -81,8 +82,8 @@ void scheduler::drop_all() noexcept {
   while (cancel_one()) ++dropped;
   if (dropped == 0) return;
   log_warning(core_->options(), [&] {
-    return fmt::format("a task_scheduler was destroyed with {} pending task(s), now dropped",
-                       dropped);
+    return fmt_lib::format("a task_scheduler was destroyed with {} pending task(s), now dropped",
+                           dropped);
   });
 }
 
@@ -98,7 +99,7 @@ bool scheduler::stopped() const noexcept {
 
 void scheduler::log_exception(std::string_view source) const noexcept {
   log_warning(core_->options(),
-              [&] { return fmt::format("{} threw: {}", source, current_exception_text()); });
+              [&] { return fmt_lib::format("{} threw: {}", source, current_exception_text()); });
 }
 
 task::task(scheduler& owner, bool periodic) noexcept

@@ -4,6 +4,12 @@ namespace tickwheel::detail {
 
 void stream_limits::update_margin() noexcept {
   margin_ = clock_.coarse_margin(shorter(shorter(sides_[0].idle, sides_[1].idle), shared_idle_));
+  // What was stamped under a longer limit has too much margin for this one.
+  const time_point latest = activity_time(clock_, margin_);
+  progress_at_ = std::min(progress_at_, latest);
+  for (side& each : sides_) {
+    if (each.active_at != never) each.active_at = std::min(each.active_at, latest);
+  }
 }
 
 void stream_limits::restart(direction way) noexcept {

@@ -1,26 +1,35 @@
 #include <tickwheel/detail/support/block_pool.hpp>
 
-#include <algorithm>
-#include <utility>
+#include <tickwheel/detail/support/platform.hpp>
 
 namespace tickwheel::detail {
 
-block_pool::~block_pool() {
-  while (slabs_ != nullptr) {
-    ::operator delete(std::exchange(slabs_, slabs_->next), std::align_val_t{line});
+block_pool::block_pool() noexcept : most_recent_(platform::can_poison() ? 0 : 1024) {}
+
+block_pool::block block_pool::take_from_slab(std::size_t lines) {
+  const block fresh = slabs_[lines - 1].take();
+  ++in_use_;
+  platform::unpoison(fresh.memory, lines * line);
+  return fresh;
+}
+
+void block_pool::give_to_slab(block spent, std::size_t lines) noexcept {
+  // All but the slab's link.
+  platform::poison(static_cast<void**>(spent.memory) + 1, (lines * line) - sizeof(void*));
+  slabs_[lines - 1].give_back(spent);
+  for (std::size_t i = 0; i < most_lines && in_use_ + few < recent_count_; ++i) {
+    if (link* const first = recent_[i]) {
+      recent_[i] = first->next;
+      --recent_count_;
+      slabs_[i].give_back({first, first->slab});
+    }
   }
 }
 
-void block_pool::grow(std::size_t lines) {
-  constexpr std::size_t largest_slab = std::size_t{64} * 1024;
-  auto* const slab = static_cast<std::byte*>(::operator new(slab_size_, std::align_val_t{line}));
-  slabs_ = new (slab) link{slabs_};
-  // Back to front, so that blocks are handed out in the order of their addresses.
-  const std::size_t size = lines * line;
-  for (std::size_t end = slab_size_; end >= line + size; end -= size) {
-    give_back(slab + (end - size), lines);
-  }
-  slab_size_ = std::min(2 * slab_size_, largest_slab);
+std::size_t block_pool::bytes() const noexcept {
+  std::size_t sum = 0;
+  for (const slab_store& each : slabs_) sum += each.bytes();
+  return sum;
 }
 
 }  // namespace tickwheel::detail

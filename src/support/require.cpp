@@ -1,6 +1,6 @@
 #include <tickwheel/detail/support/require.hpp>
 
-#include <spdlog/fmt/fmt.h>
+#include "format.hpp"
 
 #include <array>
 #include <stdexcept>
@@ -11,7 +11,7 @@ namespace {
 
 [[noreturn]] void fail(std::string_view field, std::string_view value, std::string_view allowed) {
   throw std::invalid_argument(
-      fmt::format("tickwheel: {} is {}; it must be {}", field, value, allowed));
+      fmt_lib::format("tickwheel: {} is {}; it must be {}", field, value, allowed));
 }
 
 }  // namespace
@@ -21,9 +21,9 @@ std::string describe(std::chrono::nanoseconds value) {
       {{1e9, "s"}, {1e6, "ms"}, {1e3, "us"}}};
   const auto count = static_cast<double>(value.count());
   for (const auto& [size, name] : units) {
-    if (count >= size || count <= -size) return fmt::format("{:.6g} {}", count / size, name);
+    if (count >= size || count <= -size) return fmt_lib::format("{:.6g} {}", count / size, name);
   }
-  return fmt::format("{} ns", value.count());
+  return fmt_lib::format("{} ns", value.count());
 }
 
 void reject(std::string_view field, std::chrono::nanoseconds value, std::string_view allowed) {
@@ -31,7 +31,7 @@ void reject(std::string_view field, std::chrono::nanoseconds value, std::string_
 }
 
 void reject(std::string_view field, double value, std::string_view allowed) {
-  fail(field, fmt::format("{}", value), allowed);
+  fail(field, fmt_lib::format("{}", value), allowed);
 }
 
 }  // namespace tickwheel::detail

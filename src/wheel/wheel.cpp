@@ -17,8 +17,8 @@ wheel::wheel(std::size_t slots, tick_t last_tick)
       bits_(width(slots - 1)),
       ring_(std::size_t{2} << bits_),
       levels_(std::max<std::size_t>(1, (width(last_tick) + bits_ - 2) / bits_)),
-      slots_(levels_ * ring_),
-      occupied_(slots_.size()) {
+      slots_(make_heap_array<list>(levels_ * ring_)),
+      occupied_(levels_ * ring_) {
   BOOST_ASSERT(slots >= 2 && last_tick < tick_t{1} << 62U);
 }
 
@@ -122,7 +122,7 @@ void wheel::start_prefetch(work first, tick_t target) noexcept {
 
 void wheel::take_all(list& out) noexcept {
   prefetcher_.stop_all();
-  const std::size_t end = slots_.size();
+  const std::size_t end = levels_ * ring_;
   for (std::size_t slot = occupied_.find(0, end); slot != end; slot = occupied_.find(slot, end)) {
     out.take_all(slots_[slot]);
     occupied_.clear(slot);

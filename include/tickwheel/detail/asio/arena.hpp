@@ -3,6 +3,8 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 
+#include <boost/asio/io_context.hpp>
+
 #include <array>
 #include <atomic>
 #include <bit>
@@ -14,26 +16,36 @@ namespace tickwheel::detail {
 // The service's own handlers have their memory set aside, so that queueing one cannot fail: a
 // destructor that cancels a wait has no way to report it.
 
+// The words that Asio puts in front of a queued function. They are not public, so each use is
+// checked by `operation_memory::as`: an Asio that needs more fails to compile.
+
+#if defined(BOOST_ASIO_ENABLE_HANDLER_TRACKING) || defined(BOOST_ASIO_CUSTOM_HANDLER_TRACKING)
+inline constexpr std::size_t strand_header = 3 + (sizeof(std::uint64_t) / sizeof(void*));
+#else
+inline constexpr std::size_t strand_header = 3;
+#endif
+
+// On Windows, what is queued on an `io_context` also holds an `OVERLAPPED`.
+#if defined(BOOST_ASIO_HAS_IOCP)
+inline constexpr std::size_t context_header = strand_header + (sizeof(OVERLAPPED) / sizeof(void*));
+#else
+inline constexpr std::size_t context_header = strand_header;
+#endif
+
 /// Room for a queued Asio operation whose function and allocator take `Words` pointers.
-template <std::size_t Words>
+template <std::size_t Words, std::size_t Header = context_header>
 class operation_memory {
  public:
   template <class T>
   [[nodiscard]] T* as() noexcept {
-    static_assert(sizeof(T) <= sizeof(words_) && alignof(T) <= alignof(void*));
+    static_assert(sizeof(T) <= sizeof(words_) && alignof(T) <= alignof(void*),
+                  "this Asio's operations are larger than tickwheel has room for");
     void* const memory = this;
     return static_cast<T*>(memory);
   }
 
  private:
-  // What Asio puts in front of the function: three words, and one more to track handlers.
-#if defined(BOOST_ASIO_ENABLE_HANDLER_TRACKING) || defined(BOOST_ASIO_CUSTOM_HANDLER_TRACKING)
-  static constexpr std::size_t header = 3 + (sizeof(std::uint64_t) / sizeof(void*));
-#else
-  static constexpr std::size_t header = 3;
-#endif
-
-  std::array<void*, header + Words> words_;
+  std::array<void*, Header + Words> words_;
 };
 
 /// Always returns the same memory.

@@ -6,7 +6,9 @@
 #include <tickwheel/detail/asio/real_wait_traits.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
+#include <tickwheel/detail/support/fingerprint.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/detail/support/slab_store.hpp>
 
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/bind_allocator.hpp>
@@ -25,7 +27,9 @@ namespace tickwheel::detail {
 class driver final : event_loop {
  public:
   driver(asio::execution_context& context, const wheel_options& options)
-      : engine_(engine::create(options, *this)), context_(context) {}
+      : engine_(engine::create(options, *this)), context_(context) {
+    library_built_from_these_headers<fingerprint, sizeof(engine)>();
+  }
 
   [[nodiscard]] engine& core() const noexcept { return *engine_; }
   [[nodiscard]] bare_context& context() noexcept { return context_; }
@@ -55,7 +59,11 @@ class driver final : event_loop {
   using clock = std::chrono::steady_clock;
 
   using reserved_memory = operation_memory<3>;
-  static constexpr std::size_t extra_lines = block_pool::lines_for<reserved_memory>;
+
+  struct extra_drain {
+    reserved_memory memory;
+    std::uint32_t slab;
+  };
 
   template <std::invocable Function>
   void post_in(reserved_memory& memory, Function function) noexcept {
@@ -71,13 +79,14 @@ class driver final : event_loop {
   }
 
   void post_extra_drain() override {
-    void* const block = extra_drains_.take(extra_lines);
-    const auto give_back_and_drain = [this, block] {
+    const slab_store::cell room = extra_drains_.take();
+    auto* const extra = new (room.memory) extra_drain;
+    extra->slab = room.slab;
+    post_in(extra->memory, [this, extra] {
       held_lock held = engine_->lock();
-      extra_drains_.give_back(block, extra_lines);
+      extra_drains_.give_back({extra, extra->slab});
       run_batch([&] { engine_->deliveries().drain(std::move(held)); });
-    };
-    post_in(*new (block) reserved_memory, give_back_and_drain);
+    });
   }
 
   void post_probe() noexcept override {
@@ -145,7 +154,7 @@ class driver final : event_loop {
   reserved_memory drain_memory_{};
   reserved_memory probe_memory_{};
   reserved_memory abort_memory_{};
-  block_pool extra_drains_;  // Under the engine's lock.
+  slab_store extra_drains_{sizeof(extra_drain), alignof(extra_drain)};  // Under the engine's lock.
 };
 
 }  // namespace tickwheel::detail

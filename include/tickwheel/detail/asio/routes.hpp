@@ -36,9 +36,6 @@ class route_call {
   Route* target_;
 };
 
-/// Room for a `route_call` and a pointer to its allocator.
-using call_memory = operation_memory<2>;
-
 /// A plain callback on an `io_context`.
 class batch_route : public wait_op {
  protected:
@@ -63,6 +60,8 @@ class context_route : public unbatched_wait {
   ~context_route() = default;
 
  private:
+  using call_memory = operation_memory<2>;  // A `route_call` and its allocator.
+
   void posted() {
     if (way == route::context) return complete(result);
     core.dispatch_settled(*this);
@@ -114,6 +113,8 @@ class strand_route : public unbatched_wait {
   ~strand_route() = default;
 
  private:
+  using call_memory = operation_memory<2, strand_header>;  // A `route_call` and its allocator.
+
   /// Asio asks for the call and, if the strand was idle, for the operation that runs the strand.
   /// That one is freed before the call is made.
   template <class T>

@@ -44,8 +44,8 @@ class wait_handler final : public Route {
     if constexpr (pooled() && std::is_trivially_copyable_v<Handler>) {
       // Copying runs none of the user's code, so one turn of the lock does it all.
       held_lock held = source.lock();
-      auto* const op =
-          new (source.pool(held).take(lines())) wait_handler(std::forward<From>(handler));
+      const block_pool::block block = source.pool(held).take(lines());
+      auto* const op = new (block.memory) wait_handler(block, std::forward<From>(handler));
       source.start(held, where.prepare(op->storage_), *op);
     } else {
       wait_handler& op = make(source, std::forward<From>(handler), route...);
@@ -80,9 +80,10 @@ class wait_handler final : public Route {
   }
 
   template <class From, class... RouteArgs>
-  explicit wait_handler(From&& handler, RouteArgs&... route)
+  wait_handler(block_pool::block block, From&& handler, RouteArgs&... route)
       : Route(route...), handler_(std::forward<From>(handler)) {
     this->pooled_lines = pooled() ? lines() : 0;
+    this->pooled_slab = block.slab;
   }
 
   ~wait_handler() = default;
@@ -91,11 +92,11 @@ class wait_handler final : public Route {
   static wait_handler& make(engine& source, From&& handler, RouteArgs&... route) {
     allocator_type allocator = allocator_for<wait_handler>(handler);
     [[maybe_unused]] auto slot = asio::get_associated_cancellation_slot(handler);
-    void* block = nullptr;
+    block_pool::block block;
     if constexpr (pooled()) {
       block = source.pool(source.lock()).take(lines());
     } else {
-      block = allocator.allocate(1);
+      block.memory = allocator.allocate(1);
     }
     wait_handler* op = nullptr;
     scope_exit undo([&] {
@@ -103,10 +104,10 @@ class wait_handler final : public Route {
       if constexpr (pooled()) {
         source.pool(source.lock()).give_back(block, lines());
       } else {
-        allocator.deallocate(static_cast<wait_handler*>(block), 1);
+        allocator.deallocate(static_cast<wait_handler*>(block.memory), 1);
       }
     });
-    op = new (block) wait_handler(std::forward<From>(handler), route...);
+    op = new (block.memory) wait_handler(block, std::forward<From>(handler), route...);
     if constexpr (std::derived_from<Route, unbatched_wait>) {
       if (slot.is_connected())
         slot.template emplace<unbatched_wait::link_type>(*op, source.mutex());

@@ -27,6 +27,16 @@ class activity_stamp {
     }
   }
 
+  /// For when the limit has changed, and the old one's margin may be too much. The caller holds the
+  /// engine's lock, since the stamp is wrong for a moment.
+  void drop_margin(const wheel_clock& clock) noexcept {
+    const time_point now = clock.now();
+    if (get() <= now) return;
+    latest_.exchange(now);
+    // A touch on another thread may have been overwritten, or have seen no need to write.
+    raise_to(clock.now());
+  }
+
  private:
   std::atomic<time_point> latest_{};
 };

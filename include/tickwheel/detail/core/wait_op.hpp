@@ -46,6 +46,7 @@ class wait_op : pinned {
   wait_state state = wait_state::waiting;
   route way = route::batch;       ///< Any other makes it an `unbatched_wait`.
   std::uint8_t pooled_lines = 0;  ///< Zero: the handler's allocator owns the memory.
+  std::uint32_t pooled_slab = 0;
 
  protected:
   wait_op() = default;

@@ -10,6 +10,10 @@
 
 namespace tickwheel::detail {
 
+/// From now on, `log_warning` notices when spdlog's default logger is destroyed at exit. That then
+/// happens after the destruction of any static object whose constructor is running now.
+void watch_default_logger();
+
 /// Logs what `message` returns. A failure to format or to log is ignored.
 void log_warning(const wheel_options& options,
                  const std::function<std::string()>& message) noexcept;

@@ -2,11 +2,13 @@
 
 #include <tickwheel/detail/asio/timer_base.hpp>
 #include <tickwheel/detail/queue/delay_gate.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/detail/support/slab_store.hpp>
 #include <tickwheel/error.hpp>
 
 #include <algorithm>
-#include <atomic>
-#include <deque>
+#include <bit>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,16 +16,11 @@
 
 namespace tickwheel::detail {
 
-/// Makes a key of one queue stale for every other.
-inline std::uint64_t next_queue_id() noexcept {
-  static std::atomic<std::uint64_t> latest{0};
-  return latest.fetch_add(1, std::memory_order_relaxed) + 1;
-}
-
 struct delay_ticket {
-  std::uint64_t queue = 0;
+  std::uintptr_t queue = 0;
   std::uint64_t serial = 0;
-  std::size_t index = 0;
+  std::uintptr_t cell = 0;
+  std::uint32_t slab = 0;
 
   friend auto operator<=>(const delay_ticket&, const delay_ticket&) = default;
 };
@@ -31,24 +28,31 @@ struct delay_ticket {
 /// The values of a `delay_queue`. They have a mutex of their own, taken before the engine's lock,
 /// because moving one runs the user's code.
 template <std::move_constructible T>
-class delay_state {
+class delay_state : pinned {
  public:
   explicit delay_state(const asio::any_io_executor& ex) : gate(executor_ref(ex), std::in_place) {}
+
+  // Values that were set aside for consumers that never came.
+  ~delay_state() {
+    gate.retire();
+    for_each_value([](node& entry) { entry.clear(); });
+  }
 
   /// Returns nothing, and leaves `value` alone, if closed.
   template <class Value>
   std::optional<delay_ticket> push(time_point when, Value&& value) {
     const std::lock_guard held(mutex_);
     if (closed_) return std::nullopt;
-    if (free_ == nullptr) {
-      free_ = &nodes_.emplace_back();
-      free_->index = nodes_.size() - 1;
-    }
-    free_->value.emplace(std::forward<Value>(value));
-    node& entry = *std::exchange(free_, free_->next_free);
+    const slab_store::cell room = nodes_.take();
+    node& entry = *new (room.memory) node;
+    entry.slab = room.slab;
+    scope_exit undo([&] { nodes_.give_back(room); });
+    std::construct_at(std::addressof(entry.value), std::forward<Value>(value));
+    undo.dismiss();
     entry.serial = ++serial_;
     gate.entry.insert(entry, when);
-    return delay_ticket{id_, entry.serial, entry.index};
+    return delay_ticket{address(), entry.serial, std::bit_cast<std::uintptr_t>(room.memory),
+                        room.slab};
   }
 
   bool reschedule(const delay_ticket& ticket, time_point when) {
@@ -86,9 +90,7 @@ class delay_state {
   std::vector<T> take_all() {
     const std::lock_guard held(mutex_);
     std::vector<node*> left;
-    for (node& entry : nodes_) {
-      if (entry.value) left.push_back(&entry);
-    }
+    for_each_value([&](node& entry) { left.push_back(&entry); });
     std::ranges::sort(left, [](const node* a, const node* b) { return *a < *b; });
     std::vector<T> values;
     values.reserve(left.size());
@@ -109,8 +111,18 @@ class delay_state {
   void discard() noexcept {
     close(asio::error::operation_aborted);
     gate.cancel();
-    for (node& entry : nodes_) {
-      if (gate.entry.remove(entry)) entry.value.reset();
+    list dying;
+    {
+      const std::lock_guard held(mutex_);
+      for_each_value([&](node& entry) {
+        if (!gate.entry.remove(entry)) return;
+        entry.serial = 0;
+        dying.push_back(entry);
+      });
+    }
+    // Outside the lock: a value's destructor may use its key.
+    for (list_node* each = dying.next; each != &dying; each = each->next) {
+      static_cast<node*>(each)->clear();
     }
   }
 
@@ -120,35 +132,58 @@ class delay_state {
   }
 
  private:
+  /// Stays in its cell after the value has left, so that a stale key finds a serial of zero.
   struct node : delayed {
-    std::optional<T> value;
+    node() noexcept {}
+    ~node() {}
+
+    void clear() noexcept {
+      serial = 0;
+      std::destroy_at(std::addressof(value));
+    }
+
+    std::uint32_t slab = 0;
     std::uint64_t serial = 0;
-    std::size_t index = 0;
-    node* next_free = nullptr;
+    union {
+      T value;
+    };
   };
 
-  node* find(const delay_ticket& ticket) noexcept {
-    if (ticket.queue != id_ || ticket.index >= nodes_.size()) return nullptr;
-    node& entry = nodes_[ticket.index];
-    return entry.serial == ticket.serial ? &entry : nullptr;
+  [[nodiscard]] std::uintptr_t address() const noexcept {
+    return std::bit_cast<std::uintptr_t>(this);
   }
 
-  /// Precondition: `removed` is null, or has left the gate.
+  node* find(const delay_ticket& ticket) noexcept {
+    auto* const entry = std::bit_cast<node*>(ticket.cell);
+    if (ticket.queue != address() || !nodes_.has({entry, ticket.slab})) return nullptr;
+    return entry->serial == ticket.serial ? entry : nullptr;
+  }
+
+  template <std::invocable<node&> Visit>
+  void for_each_value(Visit visit) {
+    nodes_.for_each([&](void* cell) {
+      if (auto& entry = *static_cast<node*>(cell); entry.serial != 0) visit(entry);
+    });
+  }
+
+  /// `removed` is null, or has left the gate.
   std::optional<T> take(delayed* removed) {
     if (removed == nullptr) return std::nullopt;
     auto& entry = static_cast<node&>(*removed);
-    std::optional<T> value(std::move(entry.value));
-    entry.value.reset();
-    entry.serial = 0;
-    entry.next_free = std::exchange(free_, &entry);
-    return value;
+    const scope_exit however_it_ends([&] {
+      entry.clear();
+      nodes_.give_back({&entry, entry.slab});
+    });
+    return std::optional<T>(std::in_place, std::move(entry.value));
   }
 
   std::mutex mutex_;
-  std::deque<node> nodes_;
-  node* free_ = nullptr;
-  std::uint64_t id_ = next_queue_id();
-  std::uint64_t serial_ = 0;
+  slab_store nodes_{sizeof(node), alignof(node)};
+
+  // A key names its queue by address, since each module of a program would have a counter of its
+  // own. Serials start at the time in nanoseconds, above those of an earlier queue at that address.
+  std::uint64_t serial_ =
+      static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
   error_code closed_;
 
  public:

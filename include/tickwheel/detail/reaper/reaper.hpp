@@ -75,7 +75,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   void record(idle_reason reason, time_point now) noexcept;
 
   boost::intrusive_ptr<reaper> owner_;
-  const activity* activity_ = nullptr;  // Valid while enrolled.
+  activity* activity_ = nullptr;  // Valid while enrolled.
   time_point born_;
   time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};

@@ -44,8 +44,18 @@ inline void prefetch(const void* address, std::size_t last) noexcept {
 inline void relax_cpu() noexcept {
 #if defined(__GNUC__) && defined(__x86_64__)
   __builtin_ia32_pause();
+#elif defined(__GNUC__) && defined(__aarch64__)
+  asm volatile("isb");
 #endif
 }
+
+/// Lets the system have the whole pages within a block that is about to be freed.
+void discard_pages(void* block, std::size_t size) noexcept;
+
+/// Whether the program runs under AddressSanitizer, even if this library was built without it.
+bool can_poison() noexcept;
+void poison(void* memory, std::size_t size) noexcept;
+void unpoison(void* memory, std::size_t size) noexcept;
 
 #if defined(__linux__)
 

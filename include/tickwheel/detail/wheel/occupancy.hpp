@@ -1,15 +1,18 @@
 #pragma once
 
+#include <tickwheel/detail/support/heap_array.hpp>
+
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace tickwheel::detail {
 
 /// A bitmap with a summary of its non-zero words, so that a search skips 4,096 bits at a step.
 class occupancy {
  public:
-  explicit occupancy(std::size_t bits) : words_((bits / 64) + 1), summary_((bits / 4096) + 1) {}
+  explicit occupancy(std::size_t bits)
+      : words_(make_heap_array<std::uint64_t>((bits / 64) + 1)),
+        summary_(make_heap_array<std::uint64_t>((bits / 4096) + 1)) {}
 
   void set(std::size_t bit) noexcept {
     words_[bit / 64] |= mask(bit);
@@ -29,8 +32,8 @@ class occupancy {
     return std::uint64_t{1} << (bit % 64);
   }
 
-  std::vector<std::uint64_t> words_;
-  std::vector<std::uint64_t> summary_;
+  heap_array<std::uint64_t> words_;
+  heap_array<std::uint64_t> summary_;
 };
 
 }  // namespace tickwheel::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/support/heap_array.hpp>
 #include <tickwheel/detail/support/list.hpp>
 #include <tickwheel/detail/wheel/occupancy.hpp>
 #include <tickwheel/detail/wheel/prefetcher.hpp>
@@ -10,7 +11,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace tickwheel::detail {
 
@@ -134,7 +134,7 @@ class wheel {
   std::size_t cascading_ = 0;  // No level above this has nodes in its current or next slot.
   std::size_t occupied_slots_ = 0;
   std::uint64_t moves_ = 0;
-  std::vector<list> slots_;
+  heap_array<list> slots_;
   occupancy occupied_;
   list beyond_;
   prefetcher prefetcher_;
