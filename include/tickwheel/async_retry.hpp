@@ -21,9 +21,9 @@ namespace tickwheel {
 /// Handler signature: the attempt's; for `awaitable<T>`, that of `co_spawn`. It carries the first
 /// success, else the last real failure, or `operation_aborted`, or `error::too_many_timers`.
 ///
-/// Exceptions: one from the policy's functions, the judge or a later call of `attempt` goes to the
+/// Exceptions: one from the policy's functions or the judge ends the retries. It goes to the
 /// handler, if that takes an `exception_ptr`. Otherwise it leaves `run()`, and the handler gets the
-/// last failure.
+/// last failure. The same goes for one from `attempt` while it makes a later deferred operation.
 ///
 /// Executor: the handler's, else `ex`. The policy's functions run there.
 /// Cancellation: every type is passed to the running attempt, and no further attempt starts.

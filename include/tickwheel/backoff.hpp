@@ -10,6 +10,8 @@ namespace tickwheel {
 /// The delays of a `retry_policy`, as an endless sequence. Needs no Asio.
 class backoff {
  public:
+  /// Starts at the policy's initial delay.
+  ///
   /// Throws `std::invalid_argument`, naming the field, for a policy out of range.
   explicit backoff(const retry_policy& policy);
 

@@ -15,9 +15,10 @@ namespace tickwheel {
 /// "never" where it would otherwise wrap. Fractions of a nanosecond round up.
 class clamped_duration : public std::chrono::nanoseconds {
  public:
+  /// Zero.
   constexpr clamped_duration() noexcept : std::chrono::nanoseconds(0) {}
 
-  /// Throws `std::invalid_argument` for NaN.
+  /// Saturates at `min()` and `max()`. Throws `std::invalid_argument` for NaN.
   template <class Rep, class Period>
   constexpr clamped_duration(const std::chrono::duration<Rep, Period>& value)
       : std::chrono::nanoseconds(clamp(value)) {}

@@ -20,6 +20,7 @@ template <class Token = boost::asio::deferred_t>
 }
 
 /// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
+/// It takes no `awaitable`.
 template <detail::io_executor Executor, class Token = boost::asio::deferred_t>
 [[nodiscard]] auto deadline(
     const Executor& ex, clamped_time_point when, Token&& token = Token(),

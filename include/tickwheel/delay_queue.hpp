@@ -17,7 +17,10 @@ namespace tickwheel {
 /// Names a value in a `delay_queue`. Once that value has left, it names nothing, ever again.
 class delay_key {
  public:
+  /// Names nothing.
   delay_key() noexcept = default;
+
+  /// For sorted containers. The order says nothing about deadlines.
   friend auto operator<=>(const delay_key&, const delay_key&) = default;
 
  private:
@@ -34,16 +37,17 @@ class delay_key {
 ///
 /// Only a pending `async_pop` counts as a wait; the values alone do not keep `run()` alive.
 ///
-/// Thread safety: every member but a move and destruction is safe from any thread. `T` is moved
-/// under the queue's lock.
+/// Thread safety: every member but a move and destruction is safe from any thread, unless
+/// `wheel_options::single_threaded` is set or Asio's locking is off. `T` is moved under the queue's
+/// lock.
 template <std::move_constructible T, detail::io_executor Executor = boost::asio::any_io_executor>
 class delay_queue {
   using error_code = boost::system::error_code;
 
  public:
-  using executor_type = Executor;
-  using value_type = T;
-  using key_type = delay_key;
+  using executor_type = Executor;  ///< For handlers that have none.
+  using value_type = T;            ///< What is pushed.
+  using key_type = delay_key;      ///< What a push returns.
 
   /// What `async_pop` yields: a failure needs a value too.
   using pop_result = std::conditional_t<std::default_initializable<T>, T, std::optional<T>>;
@@ -51,7 +55,7 @@ class delay_queue {
   /// The same queue on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
-    using other = delay_queue<T, OtherExecutor>;
+    using other = delay_queue<T, OtherExecutor>;  ///< That queue.
   };
 
   /// Takes an executor or an execution context.
@@ -67,6 +71,7 @@ class delay_queue {
   delay_queue(delay_queue<T, OtherExecutor>&& other)
       : state_(std::move(other.state_)), executor_(std::move(other.executor_)) {}
 
+  /// Destroys this queue's values and cancels its pops, then moves as the constructor does.
   delay_queue& operator=(delay_queue&& other) noexcept {
     delay_queue old(std::move(other));
     executor_ = old.executor_;
@@ -74,15 +79,19 @@ class delay_queue {
     return *this;
   }
 
-  delay_queue(const delay_queue&) = delete;
-  delay_queue& operator=(const delay_queue&) = delete;
+  delay_queue(const delay_queue&) = delete;             ///< Move-only.
+  delay_queue& operator=(const delay_queue&) = delete;  ///< Move-only.
 
+  /// Destroys the values, and cancels the pops.
   ~delay_queue() {
     if (state_) state_->discard();
   }
 
+  /// Where handlers with no executor of their own run.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }
 
+  /// Adds a value that is due at `when`.
+  ///
   /// Once closed, throws `system_error` with `error::stopped`, and leaves `value` as it was.
   template <std::convertible_to<T> Value = T>
   delay_key push_at(clamped_time_point when, Value&& value) {
@@ -91,16 +100,18 @@ class delay_queue {
     return delay_key(*ticket);
   }
 
+  /// As `push_at`, for `delay` from now.
   template <std::convertible_to<T> Value = T>
   delay_key push_after(clamped_duration delay, Value&& value) {
     return push_at(state_->gate.from_now(delay), std::forward<Value>(value));
   }
 
-  /// Returns false if the value has left.
+  /// Moves a value's deadline either way, even if it is due. Returns false if the value has left.
   bool reschedule_at(const delay_key& key, clamped_time_point when) {
     return state_->reschedule(key.ticket_, when);
   }
 
+  /// As `reschedule_at`, for `delay` from now.
   bool reschedule_after(const delay_key& key, clamped_duration delay) {
     return reschedule_at(key, state_->gate.from_now(delay));
   }
@@ -114,18 +125,23 @@ class delay_queue {
     return state_->expiry(key.ticket_);
   }
 
-  /// The earliest value, if it is due.
+  /// Removes and returns the earliest value, if it is due.
   [[nodiscard]] std::optional<T> try_pop() { return state_->try_pop(); }
 
   /// Removes every value, due or not, in deadline order.
   std::vector<T> take_all() { return state_->take_all(); }
 
+  /// The number of values, due or not.
   [[nodiscard]] std::size_t size() const noexcept { return state_->gate.entry.size(); }
+
+  /// Whether `size()` is zero.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// Refuses further pushes, and fails pending and later `async_pop`s with `error::stopped`. The
   /// values stay, for `try_pop`, `erase` and `take_all`.
   void close() noexcept { state_->close(error::stopped); }
+
+  /// Whether `close` has been called.
   [[nodiscard]] bool is_closed() const noexcept { return state_->closed(); }
 
   /// Waits for a value that is due. Consumers are served in the order that they began.

@@ -18,11 +18,14 @@ enum class error : std::uint8_t {
 /// Compares equal to itself across shared libraries.
 const boost::system::error_category& error_category() noexcept;
 
+/// Lets an `error` convert to an `error_code`, and compare with one.
 inline boost::system::error_code make_error_code(error value) noexcept {
   return {static_cast<int>(value), error_category()};
 }
 
 }  // namespace tickwheel
 
+/// @cond
 template <>
 struct boost::system::is_error_code_enum<tickwheel::error> : std::true_type {};
+/// @endcond

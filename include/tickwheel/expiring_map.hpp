@@ -32,7 +32,8 @@ class expiring_map {
   using key_type = Key;                                ///< The keys.
   using mapped_type = Value;                           ///< The values.
 
-  /// What lookups take: `std::string_view` for string keys, and otherwise `const Key&`.
+  /// What lookups take: `std::string_view` for `std::string` keys, if `Hash` and `Equal` accept
+  /// that, and otherwise `const Key&`.
   using key_view = typename state::key_view;
 
   /// Gets each entry that expires or is evicted. It never runs inside a call on the map, and may
@@ -58,8 +59,8 @@ class expiring_map {
     return *this;
   }
 
-  expiring_map(const expiring_map&) = delete;
-  expiring_map& operator=(const expiring_map&) = delete;
+  expiring_map(const expiring_map&) = delete;             ///< Move-only.
+  expiring_map& operator=(const expiring_map&) = delete;  ///< Move-only.
 
   /// Destroys the entries, without a callback.
   ~expiring_map() {

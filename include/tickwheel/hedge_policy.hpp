@@ -20,7 +20,7 @@ struct hedge_policy {
   std::size_t max_attempts = 2;      ///< Includes the first. From 1 to 1,000.
   clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
 
-  /// Null: every failure is worth retrying. One that is not ends the whole hedge.
+  /// Whether a failure is worth retrying. Null: every one is. One that is not ends the whole hedge.
   std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
 
   /// While it allows no retry, no further attempt starts.

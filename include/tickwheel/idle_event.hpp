@@ -4,20 +4,22 @@
 
 namespace tickwheel {
 
+/// Which of the `reaper_limits` a connection has reached.
 enum class idle_reason : std::uint8_t {
-  reader_idle,
-  writer_idle,
-  all_idle,
-  lifetime,  ///< Ends the watch.
-  evicted,   ///< Ends the watch.
+  reader_idle,  ///< No read for `reaper_limits::reader_idle`.
+  writer_idle,  ///< No write for `reaper_limits::writer_idle`: time for a heartbeat.
+  all_idle,     ///< Neither for `reaper_limits::all_idle`.
+  lifetime,     ///< Older than `reaper_limits::max_lifetime`. Ends the watch.
+  evicted,      ///< The longest idle, past `reaper_limits::max_connections`. Ends the watch.
 };
 
 /// Why an `idle_reaper` calls back.
 struct idle_event {
-  idle_reason reason;
-  bool first;    ///< The first for this reason since the activity that it measures.
-  bool closing;  ///< The connection should be closed. Only these count against the cap on closes.
+  idle_reason reason;  ///< The limit that was reached.
+  bool first;          ///< The first for this reason since the activity that it measures.
+  bool closing;        ///< Close the connection. Only these count against the cap on closes.
 
+  /// Compares all three fields.
   friend bool operator==(const idle_event&, const idle_event&) = default;
 };
 

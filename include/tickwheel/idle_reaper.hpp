@@ -18,18 +18,21 @@ namespace tickwheel {
 ///
 /// Each watch is a pending wait, so it keeps `run()` alive.
 ///
-/// Thread safety: every member but a move and destruction is safe from any thread.
+/// Thread safety: every member but a move and destruction is safe from any thread, unless
+/// `wheel_options::single_threaded` is set or Asio's locking is off.
 class idle_reaper {
  public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = boost::asio::any_io_executor;  ///< Where callbacks run.
 
-  /// Takes an executor or an execution context. Throws `std::invalid_argument` for bad limits.
+  /// Takes an executor or an execution context. Throws `std::invalid_argument` for a negative
+  /// limit.
   idle_reaper(const detail::executor_or_context<>& ex, const reaper_limits& limits)
       : executor_(ex.get()), reaper_(detail::reaper::create(executor_.core(), limits)) {}
 
   /// Watches move along. `other` may then only be destroyed or assigned to.
   idle_reaper(idle_reaper&& other) noexcept = default;
 
+  /// Ends this reaper's watches without a callback, and takes those of `other`.
   idle_reaper& operator=(idle_reaper&& other) noexcept {
     idle_reaper old(std::move(other));
     executor_ = old.executor_;
@@ -37,14 +40,15 @@ class idle_reaper {
     return *this;
   }
 
-  idle_reaper(const idle_reaper&) = delete;
-  idle_reaper& operator=(const idle_reaper&) = delete;
+  idle_reaper(const idle_reaper&) = delete;             ///< Move-only.
+  idle_reaper& operator=(const idle_reaper&) = delete;  ///< Move-only.
 
   /// Ends every watch, without a callback.
   ~idle_reaper() {
     if (reaper_) reaper_->remove_all();
   }
 
+  /// Where callbacks run, unless `watch` was given another executor.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_.get(); }
 
   /// Starts watching a connection, which counts as just touched.
@@ -67,8 +71,10 @@ class idle_reaper {
     return watch(get_executor(), std::move(callback));
   }
 
-  /// Applies to every watch, counting from its latest activity.
+  /// Applies to every watch, counting from its latest activity. Throws as the constructor does.
   void set_limits(const reaper_limits& limits) { reaper_->set_limits(limits); }
+
+  /// The limits in force.
   [[nodiscard]] reaper_limits limits() const noexcept { return reaper_->limits(); }
 
   /// The number of active watches.

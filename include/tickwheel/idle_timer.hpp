@@ -25,29 +25,30 @@ struct idle_entry final : elastic_entry {
 
 /// A timer that expires once a limit has passed without a touch. Construction counts as a touch.
 ///
-/// Thread safety: `touch` is safe from any thread, beside anything but a move or destruction.
-/// Otherwise, distinct objects are safe and shared ones are not.
+/// Thread safety: `touch` is safe from any thread, beside anything but a move or destruction, even
+/// with `wheel_options::single_threaded` or Asio's locking off. Otherwise, distinct objects are
+/// safe and shared ones are not.
 template <detail::io_executor Executor = boost::asio::any_io_executor>
 class basic_idle_timer {
  public:
-  using executor_type = Executor;
-  using duration = std::chrono::steady_clock::duration;
-  using time_point = std::chrono::steady_clock::time_point;
+  using executor_type = Executor;                            ///< For handlers that have none.
+  using duration = std::chrono::steady_clock::duration;      ///< Nanoseconds.
+  using time_point = std::chrono::steady_clock::time_point;  ///< Real or virtual.
 
   /// The same timer on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
-    using other = basic_idle_timer<OtherExecutor>;
+    using other = basic_idle_timer<OtherExecutor>;  ///< That timer.
   };
 
-  /// Takes an executor or an execution context.
+  /// Takes an executor or an execution context. A limit that is not positive has passed already.
   basic_idle_timer(const detail::executor_or_context<Executor>& ex, clamped_duration limit)
       : timer_(ex.get()) {
     store_limit(limit);
     timer_.entry.touched.reset(timer_.core().clock().now());
   }
 
-  /// Pending waits move along.
+  /// The limit, the latest touch and pending waits move along.
   basic_idle_timer(basic_idle_timer&& other) noexcept : timer_(other.timer_.ref()) { take(other); }
 
   /// As above, from another type of executor.
@@ -57,6 +58,7 @@ class basic_idle_timer {
     take(other);
   }
 
+  /// Cancels this timer's waits, then takes the state of `other`, and its executor.
   basic_idle_timer& operator=(basic_idle_timer&& other) noexcept {
     if (this == &other) return *this;
     timer_.retire();
@@ -65,10 +67,13 @@ class basic_idle_timer {
     return *this;
   }
 
-  basic_idle_timer(const basic_idle_timer&) = delete;
-  basic_idle_timer& operator=(const basic_idle_timer&) = delete;
+  basic_idle_timer(const basic_idle_timer&) = delete;             ///< Move-only.
+  basic_idle_timer& operator=(const basic_idle_timer&) = delete;  ///< Move-only.
+
+  /// Cancels every wait.
   ~basic_idle_timer() = default;
 
+  /// Where handlers with no executor of their own run.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
 
   /// Starts the limit afresh, for every wait whose handler has not started. Takes no lock,
@@ -84,9 +89,10 @@ class basic_idle_timer {
                                                              : coarse + margin);
   }
 
+  /// How long the timer may go without a touch.
   [[nodiscard]] duration limit() const noexcept { return timer_.entry.limit.load(); }
 
-  /// Counts from the latest touch. Waits stay pending.
+  /// Sets a limit that counts from the latest touch. Waits stay pending.
   void set_limit(clamped_duration limit) noexcept {
     store_limit(limit);
     timer_.reschedule(expiry());

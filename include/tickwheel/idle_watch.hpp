@@ -11,12 +11,17 @@ namespace tickwheel {
 /// It may outlive the reaper. An empty or ended one can still be touched, to no effect.
 ///
 /// Thread safety: the touches are safe from any thread, beside anything but a move, `reset` or
-/// destruction. They take no lock and allocate nothing.
+/// destruction. They take no lock and allocate nothing, so this holds even with
+/// `wheel_options::single_threaded` or Asio's locking off.
 class idle_watch {
  public:
+  /// Watches nothing; `idle_reaper::watch` makes one that does.
   idle_watch() noexcept = default;
+
+  /// The watch moves along, and `other` is left empty.
   idle_watch(idle_watch&& other) noexcept { take(other); }
 
+  /// Ends this watch, and takes that of `other`.
   idle_watch& operator=(idle_watch&& other) noexcept {
     if (this == &other) return *this;
     const idle_watch old(std::move(*this));
@@ -24,14 +29,18 @@ class idle_watch {
     return *this;
   }
 
-  idle_watch(const idle_watch&) = delete;
-  idle_watch& operator=(const idle_watch&) = delete;
+  idle_watch(const idle_watch&) = delete;             ///< Move-only.
+  idle_watch& operator=(const idle_watch&) = delete;  ///< Move-only.
+
+  /// Ends the watch, as `reset` does.
   ~idle_watch() { reset(); }
 
+  /// Starts the reader-idle and all-idle limits afresh.
   void touch_read() noexcept {
     if (watch_) stamps_.last_read.raise_to(reaper_->activity_now());
   }
 
+  /// Starts the writer-idle and all-idle limits afresh.
   void touch_write() noexcept {
     if (watch_) stamps_.last_write.raise_to(reaper_->activity_now());
   }

@@ -17,8 +17,13 @@ struct counters;
 /// A deadline that had passed before its wait began counts as zero.
 class lateness_histogram {
  public:
+  /// How many were delivered.
   [[nodiscard]] std::uint64_t count() const noexcept;
+
+  /// The total lateness, with each rounded up to a microsecond.
   [[nodiscard]] std::chrono::duration<double> sum() const noexcept;
+
+  /// The worst lateness, or zero.
   [[nodiscard]] std::chrono::nanoseconds max() const noexcept { return max_; }
 
   /// A lateness that `percent` of the timers did not exceed; at most a quarter too high.

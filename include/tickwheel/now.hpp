@@ -8,7 +8,8 @@ namespace tickwheel {
 
 /// The time, real or virtual, that deadlines on an executor or execution context are compared with.
 ///
-/// Thread safety: safe from any thread.
+/// Thread safety: safe from any thread. With Asio's locking off, that holds once the context has
+/// its `wheel_timer_service`; `wheel_options::single_threaded` makes no difference.
 template <detail::executor_source Source>
 [[nodiscard]] std::chrono::steady_clock::time_point now(Source&& source) {
   return detail::driver_of(detail::executor_of(source)).core().clock().now();

@@ -24,6 +24,7 @@ struct reaper_limits {
   std::uint32_t warnings = 0;
 
   /// Whether idle events go on, one for each period of silence, after the warnings and one more.
+  /// If not, there is one writer-idle event for each silence.
   bool repeat = true;
 };
 

@@ -10,16 +10,18 @@ namespace tickwheel {
 /// It starts full. A failure takes one token and a success gives back `token_ratio`. Retries are
 /// allowed while more than half of the tokens are left; first attempts always are.
 ///
-/// Thread safety: safe from any thread.
+/// Thread safety: safe from any thread. It uses no context, so no setting voids that.
 class retry_budget {
  public:
-  /// Both count in thousandths; the ratio's further digits are dropped. Throws
-  /// `std::invalid_argument` unless each is from 0.001 to 10^9.
+  /// Both count in thousandths; the ratio's further digits are dropped.
+  ///
+  /// Throws `std::invalid_argument` unless each is from 0.001 to 10^9.
   explicit retry_budget(double max_tokens = 100, double token_ratio = 0.1);
 
+  /// Gives back `token_ratio`, up to `max_tokens`.
   void record_success() noexcept;
 
-  /// Returns whether this failure may be retried.
+  /// Takes a token, and returns whether this failure may be retried.
   bool record_failure() noexcept;
 
   /// Whether more than half of the tokens are left.

@@ -34,6 +34,7 @@ struct retry_failure {
 
 /// The answer of `retry_policy::retry_if`. Converts from `bool`.
 struct retry_decision {
+  /// Retry after the delay that the policy gives, or give up.
   retry_decision(bool try_again) noexcept : retry(try_again) {}
 
   /// Retry after exactly this long, as a server asked, even if that exceeds `retry_policy::max`.
@@ -43,8 +44,8 @@ struct retry_decision {
     return decision;
   }
 
-  bool retry;
-  std::optional<std::chrono::nanoseconds> delay;
+  bool retry;                                     ///< Whether to try again.
+  std::optional<std::chrono::nanoseconds> delay;  ///< If set, replaces the policy's delay.
 };
 
 /// When to try again. A value out of range throws `std::invalid_argument` where it is first used.
@@ -52,7 +53,7 @@ struct retry_policy {
   clamped_duration initial = std::chrono::milliseconds(100);  ///< The first delay. Zero or more.
   clamped_duration max = std::chrono::seconds(30);            ///< The cap. At least `initial`.
   double multiplier = 2.0;                                    ///< Finite, and at least 1.
-  jitter_mode jitter = jitter_mode::full;
+  jitter_mode jitter = jitter_mode::full;                     ///< How delays are spread.
   std::size_t max_attempts = 8;      ///< Includes the first. Zero: no limit.
   clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
 
@@ -65,7 +66,7 @@ struct retry_policy {
   /// Makes the jitter repeatable, for tests.
   std::optional<std::uint64_t> seed = std::nullopt;
 
-  /// Null: every failure is worth retrying.
+  /// Whether a failure is worth retrying. Null: every one is. It is not asked about judged results.
   std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
 
   /// Called before each delay, with its length.

@@ -16,12 +16,14 @@ struct handle_access;
 ///
 /// It may outlive the task, the scheduler and the context.
 ///
-/// Thread safety: every `const` member is safe from any thread.
+/// Thread safety: every `const` member is safe from any thread, unless
+/// `wheel_options::single_threaded` is set or Asio's locking is off.
 class task_handle {
  public:
+  /// Refers to no task, so every member that returns a `bool` returns false.
   task_handle() noexcept = default;
 
-  /// Returns whether this prevented a run. It never waits for a running task.
+  /// Cancels the task, and returns whether this prevented a run. It never waits for a running task.
   ///
   /// The task's captures are released before it returns or, if the task is running, right after
   /// that run.
@@ -37,6 +39,7 @@ class task_handle {
     return task_ && task_->reschedule(when);
   }
 
+  /// As `reschedule_at`, for `delay` from now.
   bool reschedule_after(clamped_duration delay) const {  // NOLINT(modernize-use-nodiscard)
     return task_ && task_->reschedule(detail::later_by(task_->now(), delay));
   }
@@ -52,7 +55,10 @@ class task_handle {
     return task_ ? task_->due() : std::chrono::steady_clock::time_point();
   }
 
+  /// Whether it refers to a task, even one that has ended.
   explicit operator bool() const noexcept { return task_ != nullptr; }
+
+  /// Whether both refer to the same task, or both to none.
   friend bool operator==(const task_handle&, const task_handle&) = default;
 
  private:

@@ -18,14 +18,17 @@
 namespace tickwheel {
 
 /// What a periodic task does after a run that threw.
-enum class on_failure : std::uint8_t { keep_going, stop };
+enum class on_failure : std::uint8_t {
+  keep_going,  ///< Run again when due.
+  stop         ///< End, as if cancelled.
+};
 
 /// A task, and the future of its result or exception. If the task is cancelled, the future throws
 /// `system_error` with `operation_aborted`.
 template <class Result>
 struct task_future {
-  task_handle handle;
-  std::future<Result> result;
+  task_handle handle;          ///< Cancels or reschedules the task.
+  std::future<Result> result;  ///< Of its first run.
 };
 
 /// Runs functions later, once or periodically.
@@ -34,10 +37,12 @@ struct task_future {
 /// warning. Scheduling throws `system_error` with `error::stopped` after `stop`, and with
 /// `error::too_many_timers` at the pending cap.
 ///
-/// Thread safety: every member is safe from any thread, and from a task.
+/// Thread safety: every member is safe from a task. It is safe from any thread too, unless
+/// `wheel_options::single_threaded` is set or Asio's locking is off. Neither can be so for a
+/// scheduler with a thread of its own.
 class task_scheduler {
  public:
-  using executor_type = boost::asio::any_io_executor;
+  using executor_type = boost::asio::any_io_executor;  ///< Where tasks run.
 
   /// Runs tasks on an executor or an execution context.
   explicit task_scheduler(const detail::executor_or_context<>& ex)
@@ -46,24 +51,30 @@ class task_scheduler {
   /// Runs tasks one after another on a thread of its own, which starts with the first task.
   task_scheduler() : task_scheduler(wheel_options()) {}
 
-  /// As above. `on_thread_start` runs on that thread before any task.
+  /// As above, with options. `on_thread_start` runs on that thread before any task.
+  ///
+  /// Throws `std::invalid_argument` for options out of range, and for `single_threaded`.
   explicit task_scheduler(const wheel_options& options,
                           std::function<void()> on_thread_start = nullptr)
       : thread_(std::make_unique<detail::scheduler_thread>(options, std::move(on_thread_start))),
         executor_(thread_->executor()),
         tasks_(make_scheduler(executor_)) {}
 
-  task_scheduler(const task_scheduler&) = delete;
-  task_scheduler(task_scheduler&&) = delete;
-  task_scheduler& operator=(const task_scheduler&) = delete;
-  task_scheduler& operator=(task_scheduler&&) = delete;
+  task_scheduler(const task_scheduler&) = delete;             ///< Fixed in place.
+  task_scheduler(task_scheduler&&) = delete;                  ///< Fixed in place.
+  task_scheduler& operator=(const task_scheduler&) = delete;  ///< Fixed in place.
+  task_scheduler& operator=(task_scheduler&&) = delete;       ///< Fixed in place.
 
-  /// Cancels the pending tasks and logs how many. Waits for a running task only on its own thread.
+  /// Cancels the pending tasks and logs how many.
+  ///
+  /// Joins the scheduler's own thread, unless called there. On any other executor, it does not wait
+  /// for a running task.
   ~task_scheduler() {
     tasks_->drop_all();
     if (thread_) thread_->finish();
   }
 
+  /// Where tasks run: the executor that was given, or that of the scheduler's own thread.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }
 
   /// The wheel that times the tasks, for `now`, `stats` and `advance`.
@@ -71,11 +82,13 @@ class task_scheduler {
     return boost::asio::use_service<wheel_timer_service>(detail::context_of(executor_));
   }
 
+  /// Runs `function` once, `delay` from now.
   template <detail::task_function F>
   task_handle schedule_after(clamped_duration delay, F function) {
     return add(delay, std::move(function), detail::run_once());
   }
 
+  /// Runs `function` once, at `when`. If that has passed, it runs promptly, but not inline.
   template <detail::task_function F>
   task_handle schedule_at(clamped_time_point when, F function) {
     return add(when, std::move(function), detail::run_once());
@@ -98,7 +111,8 @@ class task_scheduler {
     return add(initial, std::move(function), every(period, missed, failure));
   }
 
-  /// Each run is due `period` after the previous one ended.
+  /// Each run is due `period` after the previous one ended. Throws `std::invalid_argument` unless
+  /// `period` is positive.
   template <detail::task_function F>
   task_handle schedule_with_fixed_delay(clamped_duration initial, clamped_duration period,
                                         F function, on_failure failure = on_failure::keep_going) {
@@ -112,6 +126,7 @@ class task_scheduler {
     return submit(delay, std::move(function));
   }
 
+  /// As `submit_after`, at `when`.
   template <detail::task_function F>
   [[nodiscard]] task_future<detail::task_result<F>> submit_at(clamped_time_point when, F function) {
     return submit(when, std::move(function));
@@ -129,6 +144,8 @@ class task_scheduler {
 
   /// The number of tasks with a run still to come.
   [[nodiscard]] std::size_t pending() const noexcept { return tasks_->size(); }
+
+  /// Whether `stop` has been called.
   [[nodiscard]] bool stopped() const noexcept { return tasks_->stopped(); }
 
  private:

@@ -41,7 +41,7 @@ concept connect_condition = requires(Condition& condition, const error_code& ec,
 /// Any limit that passes closes the socket, and its operation fails with `beast::error::timeout`.
 /// Synchronous calls have no limits.
 ///
-/// Every asynchronous member:
+/// The following holds for every asynchronous member.
 /// Errors: also `error::too_many_timers`.
 /// Executor: the handler's, else the stream's.
 /// Cancellation: whatever the socket supports.
@@ -80,7 +80,7 @@ class basic_stream {
       : state_(new state(std::in_place, std::forward<First>(first), std::forward<Rest>(rest)...),
                false) {}
 
-  /// As above.
+  /// As above, for code that passes Beast's unlimited policy.
   template <class... Args>
     requires std::constructible_from<socket_type, Args...>
   basic_stream(const RatePolicy& /*unlimited*/, Args&&... args)
@@ -99,9 +99,9 @@ class basic_stream {
     state_->copy_settings(*other.state_);
   }
 
-  basic_stream(const basic_stream&) = delete;
-  basic_stream& operator=(const basic_stream&) = delete;
-  basic_stream& operator=(basic_stream&&) = delete;
+  basic_stream(const basic_stream&) = delete;             ///< Only move-constructible.
+  basic_stream& operator=(const basic_stream&) = delete;  ///< Only move-constructible.
+  basic_stream& operator=(basic_stream&&) = delete;       ///< Only move-constructible.
 
   /// Closes the socket.
   ~basic_stream() { state_->shut_down(true); }
@@ -111,8 +111,7 @@ class basic_stream {
     return state_->transport().get_executor();
   }
 
-  /// @name The socket
-  /// Operations on it have no limits.
+  /// The socket. Operations on it have no limits.
   /// @{
   [[nodiscard]] socket_type& socket() noexcept { return state_->transport(); }
   [[nodiscard]] const socket_type& socket() const noexcept { return state_->transport(); }
@@ -127,23 +126,23 @@ class basic_stream {
     return std::move(socket());
   }
 
-  /// @name The rate policy
-  /// Always unlimited.
+  /// The rate policy, which is always unlimited.
   /// @{
   [[nodiscard]] RatePolicy& rate_policy() noexcept { return policy_; }
   [[nodiscard]] const RatePolicy& rate_policy() const noexcept { return policy_; }
   /// @}
 
-  /// @name The deadline
-  /// It applies to each direction that has no operation pending.
-  /// @{
+  /// Sets the deadline of each direction that has no operation pending. A pending
+  /// connect counts as both directions.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }
-  void expires_after(clamped_duration delay) { expires_at(detail::later_by(state_->now(), delay)); }
-  void expires_never() { expires_at(detail::never); }
-  /// @}
 
-  /// @name Idle limits
-  /// As those of `timed_stream`.
+  /// As `expires_at`, for `delay` from now.
+  void expires_after(clamped_duration delay) { expires_at(detail::later_by(state_->now(), delay)); }
+
+  /// As `expires_at`, for a time that never comes. Idle limits stay.
+  void expires_never() { expires_at(detail::never); }
+
+  /// Sets an idle limit, as the member of `timed_stream` with the same name does.
   /// @{
   void set_read_idle(clamped_duration limit) { state_->set_idle(direction::read, limit); }
   void set_write_idle(clamped_duration limit) { state_->set_idle(direction::write, limit); }
@@ -160,31 +159,32 @@ class basic_stream {
   /// Closes the socket, which aborts the pending operations.
   void close() noexcept { state_->close(); }
 
-  /// @name Synchronous calls
-  /// Each may take an `error_code` last. With several peers, `connect` is `asio::connect`.
-  /// @{
+  /// Connects synchronously, with no limit. Throws on failure, unless given an `error_code`.
   template <std::same_as<error_code>... ErrorCode>
   void connect(const endpoint_type& peer, ErrorCode&... ec) {
     socket().connect(peer, ec...);
   }
 
+  /// `asio::connect` on the socket, with no limit.
   template <class Peers, class... Rest>
     requires(!std::convertible_to<Peers, endpoint_type>)
   auto connect(Peers&& peers, Rest&&... rest) {
     return boost::asio::connect(socket(), std::forward<Peers>(peers), std::forward<Rest>(rest)...);
   }
 
+  /// The socket's `read_some`, with no limit.
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t read_some(const Buffers& buffers, ErrorCode&... ec) {
     return socket().read_some(buffers, ec...);
   }
 
+  /// The socket's `write_some`, with no limit.
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t write_some(const Buffers& buffers, ErrorCode&... ec) {
     return socket().write_some(buffers, ec...);
   }
-  /// @}
 
+  /// Reads under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -193,6 +193,7 @@ class basic_stream {
     return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
 
+  /// Writes under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -201,7 +202,8 @@ class basic_stream {
     return state_->template async_transfer<direction::write, Token>(buffers, token);
   }
 
-  /// Connects under the deadline. Handler signature: `void(error_code)`.
+  /// Connects under the deadline.
+  /// Handler signature: `void(error_code)`.
   template <boost::asio::completion_token_for<void(error_code)> Token = default_token>
   auto async_connect(const endpoint_type& peer, Token&& token = Token()) {
     return state_->template async_run<direction::write, Token>(
@@ -226,7 +228,8 @@ class basic_stream {
     return connect_to<Token>(token, endpoint_type(), peers, condition);
   }
 
-  /// As above. Handler signature: `void(error_code, Iterator)`.
+  /// Tries each peer from `first` to `last` in turn, all under the deadline.
+  /// Handler signature: `void(error_code, Iterator)`.
   template <std::input_iterator Iterator, class Token = default_token>
   auto async_connect(Iterator first, Iterator last, Token&& token = Token()) {
     if constexpr (is_condition<Token, Iterator>()) {

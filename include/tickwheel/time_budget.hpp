@@ -13,7 +13,8 @@ namespace tickwheel {
 /// accepted wherever a deadline is.
 ///
 /// Lifetime: on virtual time, it must not outlive its context.
-/// Thread safety: every `const` member is safe from any thread.
+/// Thread safety: every `const` member is safe from any thread, even with
+/// `wheel_options::single_threaded` or Asio's locking off.
 class time_budget {
  public:
   using duration = std::chrono::steady_clock::duration;      ///< Nanoseconds.
@@ -52,7 +53,7 @@ class time_budget {
     return step;
   }
 
-  /// The deadline.
+  /// Converts to `expiry()`.
   operator clamped_time_point() const noexcept { return expiry_; }
 
  private:

@@ -21,7 +21,7 @@ namespace tickwheel {
 /// this one, can only be closed. A next layer without per-operation cancellation is closed at once.
 /// Synchronous calls have no limits.
 ///
-/// Every asynchronous member:
+/// The following holds for every asynchronous member.
 /// Errors: also `error::too_many_timers`, and `already_started` for a second read or second write.
 /// Executor: the handler's, else the stream's.
 /// Cancellation: whatever the next layer supports.
@@ -47,14 +47,20 @@ class timed_stream {
   }
 
  public:
+  /// The stream that it wraps.
   using next_layer_type = std::remove_reference_t<NextLayer>;
+
+  /// What the next layer's `lowest_layer()` returns, or the next layer if it has no such member.
   using lowest_layer_type =
       std::remove_reference_t<decltype(lowest_of(std::declval<next_layer_type&>()))>;
+
+  /// The next layer's.
   using executor_type = typename next_layer_type::executor_type;
 
   /// The same stream on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
+    /// That stream.
     using other =
         timed_stream<typename next_layer_type::template rebind_executor<OtherExecutor>::other>;
   };
@@ -66,7 +72,7 @@ class timed_stream {
   explicit timed_stream(Args&&... args)
       : state_(new state(std::in_place, std::forward<Args>(args)...), false) {}
 
-  /// `other` may then only be destroyed or assigned to.
+  /// Limits and pending operations move along. `other` may then only be destroyed or assigned to.
   timed_stream(timed_stream&& other) noexcept = default;
 
   /// Takes the next layer and the limits of `other`, which has no operation pending.
@@ -78,23 +84,28 @@ class timed_stream {
     state_->copy_settings(*other.state_);
   }
 
+  /// Ends this stream as the destructor does, and takes that of `other`.
   timed_stream& operator=(timed_stream&& other) noexcept {
     timed_stream old(std::move(other));
     state_.swap(old.state_);
     return *this;
   }
 
-  timed_stream(const timed_stream&) = delete;
-  timed_stream& operator=(const timed_stream&) = delete;
+  timed_stream(const timed_stream&) = delete;             ///< Move-only.
+  timed_stream& operator=(const timed_stream&) = delete;  ///< Move-only.
 
-  /// Closes the next layer, unless that is a reference.
+  /// Cancels the pending operations. Closes the next layer, unless that is a reference.
   ~timed_stream() {
     if (state_) state_->shut_down(!std::is_reference_v<NextLayer>);
   }
 
+  /// The next layer's executor.
   [[nodiscard]] executor_type get_executor() const noexcept {
     return state_->transport().get_executor();
   }
+
+  /// A layer below. Operations on it have no limits.
+  /// @{
   [[nodiscard]] next_layer_type& next_layer() noexcept { return state_->transport(); }
   [[nodiscard]] const next_layer_type& next_layer() const noexcept { return state_->transport(); }
   [[nodiscard]] lowest_layer_type& lowest_layer() noexcept { return lowest_of(next_layer()); }
@@ -102,6 +113,7 @@ class timed_stream {
   [[nodiscard]] const lowest_layer_type& lowest_layer() const noexcept {
     return lowest_of(state_->transport());
   }
+  /// @}
 
   /// How long one read may wait for its first byte. Zero: no limit. A pending read starts afresh.
   ///
@@ -116,22 +128,29 @@ class timed_stream {
 
   /// Sets the deadline of pending and later operations. Past it, they fail without starting.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }
+
+  /// As `expires_at`, for `delay` from now.
   void expires_after(clamped_duration delay) { expires_at(detail::later_by(state_->now(), delay)); }
+
+  /// Clears the deadline. Idle limits stay.
   void expires_never() { expires_at(detail::never); }
 
   /// Closes the lowest layer, which aborts pending operations.
   void close() noexcept { state_->close(); }
 
+  /// The next layer's `read_some`, with no limit.
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t read_some(const Buffers& buffers, ErrorCode&... ec) {
     return next_layer().read_some(buffers, ec...);
   }
 
+  /// The next layer's `write_some`, with no limit.
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t write_some(const Buffers& buffers, ErrorCode&... ec) {
     return next_layer().write_some(buffers, ec...);
   }
 
+  /// Reads under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -140,6 +159,7 @@ class timed_stream {
     return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
 
+  /// Writes under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -148,7 +168,8 @@ class timed_stream {
     return state_->template async_transfer<direction::write, Token>(buffers, token);
   }
 
-  /// Connects under the overall deadline. Handler signature: `void(error_code)`.
+  /// Connects under the overall deadline.
+  /// Handler signature: `void(error_code)`.
   template <class Endpoint,
             boost::asio::completion_token_for<void(error_code)> Token = default_token>
     requires(!std::ranges::range<Endpoint>)

@@ -20,7 +20,7 @@ namespace tickwheel {
 /// start.
 ///
 /// Executor: that of `token`, else the operation's. The cancellation is emitted there.
-/// Cancellation: passed on to the operation.
+/// Cancellation: passed on to the operation. The limit itself emits `type`.
 /// Threads: a composed operation or coroutine on several threads needs a strand to be cancelled.
 ///
 /// Lifetime: **the I/O object must stay alive, and unmoved, until the handler runs**, since Asio's
@@ -35,6 +35,7 @@ template <class Token = boost::asio::deferred_t>
 }
 
 /// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
+/// It takes no `awaitable`.
 template <detail::io_executor Executor, class Token = boost::asio::deferred_t>
 [[nodiscard]] auto timeout(
     const Executor& ex, clamped_duration limit, Token&& token = Token(),

@@ -21,7 +21,8 @@ struct wheel_options {
   /// A wait past this many fails with `error::too_many_timers`. Zero: no cap.
   std::size_t max_pending = 0;
 
-  /// A promise that one thread at a time uses the context and its timers. Drops the lock.
+  /// A promise that one thread at a time uses the context and its timers. Drops the lock, and
+  /// with it most promises of "safe from any thread".
   bool single_threaded = false;
 
   /// The clock stands still, except for `wheel_timer_service::advance` and `run_virtual`.

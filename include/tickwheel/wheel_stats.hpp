@@ -17,7 +17,7 @@ struct wheel_stats {
   std::uint64_t wakeups = 0;        ///< Times that the service slept and its time came.
   std::uint64_t rearms = 0;         ///< Times that the system timer was set.
   std::uint64_t cascade_moves = 0;  ///< Times that the tick moved a timer to another slot.
-  lateness_histogram lateness;
+  lateness_histogram lateness;      ///< Of the deadlines that `fired` counts.
 };
 
 }  // namespace tickwheel

@@ -35,14 +35,14 @@ struct ticker_entry final : gate_entry {
 template <detail::io_executor Executor = boost::asio::any_io_executor>
 class basic_wheel_ticker {
  public:
-  using executor_type = Executor;
-  using duration = std::chrono::steady_clock::duration;
-  using time_point = std::chrono::steady_clock::time_point;
+  using executor_type = Executor;                            ///< For handlers that have none.
+  using duration = std::chrono::steady_clock::duration;      ///< Nanoseconds.
+  using time_point = std::chrono::steady_clock::time_point;  ///< Real or virtual.
 
   /// The same ticker on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
-    using other = basic_wheel_ticker<OtherExecutor>;
+    using other = basic_wheel_ticker<OtherExecutor>;  ///< That ticker.
   };
 
   /// The first tick is one period from now. Takes an executor or an execution context.
@@ -55,6 +55,7 @@ class basic_wheel_ticker {
     reset(period);
   }
 
+  /// As above, with the first tick at `first`.
   basic_wheel_ticker(const detail::executor_or_context<Executor>& ex, clamped_duration period,
                      missed_tick policy, clamped_time_point first)
       : basic_wheel_ticker(ex, period, policy) {
@@ -71,7 +72,10 @@ class basic_wheel_ticker {
     timer_->take_waits(*other.timer_);
   }
 
+  /// Where handlers with no executor of their own run.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_->executor(); }
+
+  /// The time from one tick to the next.
   [[nodiscard]] duration period() const noexcept { return timer_->entry.period; }
 
   /// When the next tick is due.
@@ -89,7 +93,7 @@ class basic_wheel_ticker {
   /// Makes the next tick due one period from now. Waits stay pending.
   void reset() noexcept { reset_at(timer_->from_now(period())); }
 
-  /// As above, with a new period.
+  /// As above, with a new period. Throws `std::invalid_argument` unless that is positive.
   void reset(clamped_duration period) {
     detail::require_positive("the ticker's period", period);
     const time_point first = timer_->from_now(period);

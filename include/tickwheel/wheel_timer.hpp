@@ -25,28 +25,34 @@ class basic_wheel_timer {
   using error_code = boost::system::error_code;
 
  public:
-  using executor_type = Executor;
-  using clock_type = std::chrono::steady_clock;
-  using duration = clock_type::duration;
-  using time_point = clock_type::time_point;
-  using traits_type = boost::asio::wait_traits<clock_type>;
+  using executor_type = Executor;                ///< For handlers that have none.
+  using clock_type = std::chrono::steady_clock;  ///< Virtual time does not move its `now()`.
+  using duration = clock_type::duration;         ///< Nanoseconds.
+  using time_point = clock_type::time_point;     ///< Real or virtual.
+  using traits_type =
+      boost::asio::wait_traits<clock_type>;  ///< As `steady_timer`'s; not consulted.
 
+  /// The same timer on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
-    using other = basic_wheel_timer<OtherExecutor>;
+    using other = basic_wheel_timer<OtherExecutor>;  ///< That timer.
   };
 
   /// The timer starts out expired.
   explicit basic_wheel_timer(const executor_type& ex) : timer_(ex) {}
 
+  /// Expires at `expiry`.
   basic_wheel_timer(const executor_type& ex, clamped_time_point expiry) : timer_(ex) {
     expires_at(expiry);
   }
 
+  /// Expires `delay` from now.
   basic_wheel_timer(const executor_type& ex, clamped_duration delay) : timer_(ex) {
     expires_after(delay);
   }
 
+  /// As the constructor that takes an executor, on that of `context`.
+  /// @{
   template <detail::execution_context Context>
   explicit basic_wheel_timer(Context& context)
       : basic_wheel_timer(executor_type(context.get_executor())) {}
@@ -58,12 +64,14 @@ class basic_wheel_timer {
   template <detail::execution_context Context>
   basic_wheel_timer(Context& context, clamped_duration delay)
       : basic_wheel_timer(executor_type(context.get_executor()), delay) {}
+  /// @}
 
   /// Pending waits move along. `other` is left as if newly made on its executor.
   basic_wheel_timer(basic_wheel_timer&& other) noexcept : timer_(other.timer_.ref()) {
     timer_.take_waits(other.timer_);
   }
 
+  /// As above, from another type of executor.
   template <std::convertible_to<Executor> OtherExecutor>
   basic_wheel_timer(basic_wheel_timer<OtherExecutor>&& other)
       : timer_(executor_type(other.get_executor())) {
@@ -79,30 +87,35 @@ class basic_wheel_timer {
     return *this;
   }
 
+  /// As above, from another type of executor.
   template <std::convertible_to<Executor> OtherExecutor>
   basic_wheel_timer& operator=(basic_wheel_timer<OtherExecutor>&& other) {
     *this = basic_wheel_timer(std::move(other));
     return *this;
   }
 
-  basic_wheel_timer(const basic_wheel_timer&) = delete;
-  basic_wheel_timer& operator=(const basic_wheel_timer&) = delete;
+  basic_wheel_timer(const basic_wheel_timer&) = delete;             ///< Move-only.
+  basic_wheel_timer& operator=(const basic_wheel_timer&) = delete;  ///< Move-only.
 
   /// Cancels every wait.
   ~basic_wheel_timer() = default;
 
+  /// Where handlers with no executor of their own run.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
+
+  /// The deadline, before it is rounded up to a tick.
   [[nodiscard]] time_point expiry() const noexcept { return timer_.entry.expiry; }
 
   /// Cancels every wait whose handler has not started, and returns how many.
   std::size_t cancel() noexcept { return timer_.cancel(); }
 
-  /// Cancels the oldest such wait. Returns 0 or 1.
+  /// Cancels the oldest wait whose handler has not started. Returns 0 or 1.
   std::size_t cancel_one() noexcept { return timer_.cancel(1); }
 
   /// Sets the deadline and cancels as `cancel` does.
   std::size_t expires_at(clamped_time_point expiry) noexcept { return timer_.reset(expiry); }
 
+  /// As `expires_at`, for `delay` from now.
   std::size_t expires_after(clamped_duration delay) noexcept {
     return timer_.reset(timer_.from_now(delay));
   }
@@ -112,6 +125,7 @@ class basic_wheel_timer {
     timer_.reschedule(expiry, timer_.not_before_now());
   }
 
+  /// As `reschedule_at`, for `delay` from now.
   void reschedule_after(clamped_duration delay) noexcept {
     const time_point now = timer_.now();
     timer_.reschedule(detail::later_by(now, delay), now);
@@ -128,6 +142,7 @@ class basic_wheel_timer {
     }
   }
 
+  /// As `wait()`. Clears `ec`.
   void wait(error_code& ec) {
     wait();
     ec = {};
@@ -148,8 +163,8 @@ class basic_wheel_timer {
   }
 
 #if !defined(BOOST_ASIO_NO_DEPRECATED)
-  // The members that Asio deprecated, for code that still calls them. None can fail.
-
+  /// Deprecated by Asio, and kept for code that still calls it. Never fails.
+  /// @{
   std::size_t cancel(error_code& ec) noexcept { return succeed(ec, cancel()); }
   std::size_t cancel_one(error_code& ec) noexcept { return succeed(ec, cancel_one()); }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
@@ -167,6 +182,7 @@ class basic_wheel_timer {
   std::size_t expires_from_now(clamped_duration delay, error_code& ec) noexcept {
     return succeed(ec, expires_after(delay));
   }
+  /// @}
 #endif
 
  private:
@@ -181,6 +197,7 @@ class basic_wheel_timer {
   base timer_;
 };
 
+/// `basic_wheel_timer` on any executor.
 using wheel_timer = basic_wheel_timer<>;
 
 }  // namespace tickwheel

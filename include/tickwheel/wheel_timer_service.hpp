@@ -20,24 +20,29 @@ struct service_access;
 /// The first timer makes one with default options. For others, make it before any timer:
 /// `asio::make_service<wheel_timer_service>(io, options)`.
 ///
-/// Thread safety: every member is safe from any thread. With `wheel_options::single_threaded`,
-/// all but `advance` are.
+/// Thread safety: every member is safe from any thread. With `wheel_options::single_threaded` or
+/// Asio's locking off, all but `advance` are.
 class wheel_timer_service final : public boost::asio::execution_context::service {
  public:
   /// Makes shared libraries with hidden symbols agree on one service.
   using key_type = wheel_timer_service;
+
+  /// Identifies the service to `asio::use_service`.
   static inline boost::asio::execution_context::id id;
 
+  /// For `asio::make_service` and `asio::use_service` to call.
+  ///
   /// Throws `std::invalid_argument`, naming the field, for options out of range.
   explicit wheel_timer_service(boost::asio::execution_context& context,
                                const wheel_options& options = {})
       : service(context), driver_(context, options) {}
 
-  wheel_timer_service(const wheel_timer_service&) = delete;
-  wheel_timer_service(wheel_timer_service&&) = delete;
-  wheel_timer_service& operator=(const wheel_timer_service&) = delete;
-  wheel_timer_service& operator=(wheel_timer_service&&) = delete;
+  wheel_timer_service(const wheel_timer_service&) = delete;             ///< Fixed in place.
+  wheel_timer_service(wheel_timer_service&&) = delete;                  ///< Fixed in place.
+  wheel_timer_service& operator=(const wheel_timer_service&) = delete;  ///< Fixed in place.
+  wheel_timer_service& operator=(wheel_timer_service&&) = delete;       ///< Fixed in place.
 
+  /// Destroys the handlers of any waits that are left, without calling them.
   // A service that is made while its context shuts down is never told to.
   ~wheel_timer_service() override { driver_.shut_down(); }
 
@@ -46,7 +51,11 @@ class wheel_timer_service final : public boost::asio::execution_context::service
     return driver_.core().clock().now();
   }
 
+  /// The options as they were given.
   [[nodiscard]] const wheel_options& options() const noexcept { return driver_.core().options(); }
+
+  /// A snapshot of the counters. With `single_threaded`, one that is taken from another thread may
+  /// mix values from different moments.
   [[nodiscard]] wheel_stats stats() const noexcept { return driver_.core().stats(); }
 
   /// Moves virtual time forward. The next `poll()` or `run()` delivers what became due.
