@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/core/lateness_buckets.hpp>
 
 #include <array>
@@ -32,7 +33,7 @@ class lateness_histogram {
   [[nodiscard]] std::chrono::nanoseconds percentile(double percent) const;
 
   /// How many are known to be no later than `bound`. Exact at powers of two of a microsecond.
-  [[nodiscard]] std::uint64_t count_within(std::chrono::nanoseconds bound) const noexcept;
+  [[nodiscard]] std::uint64_t count_within(clamped_duration bound) const noexcept;
 
  private:
   friend struct detail::counters;

@@ -22,7 +22,8 @@ struct service_access;
 ///
 /// Thread safety: every member is safe from any thread. With `wheel_options::single_threaded` or
 /// Asio's locking off, all but `advance` are.
-class wheel_timer_service final : public boost::asio::execution_context::service {
+class BOOST_SYMBOL_VISIBLE wheel_timer_service final
+    : public boost::asio::execution_context::service {
  public:
   /// Makes shared libraries with hidden symbols agree on one service.
   using key_type = wheel_timer_service;

@@ -16,11 +16,6 @@ namespace {
 /// Entries that are visited, or drains that are posted, before other threads may have the lock.
 constexpr std::size_t chunk = 256;
 
-void let_others_in(held_lock& held) noexcept {
-  held.unlock();
-  held.lock();
-}
-
 }  // namespace
 
 // Returns how long the loop has kept us waiting.
@@ -55,7 +50,7 @@ void delivery::spend(std::size_t steps) noexcept {
 }
 
 bool delivery::spend(held_lock& held, std::size_t steps) noexcept {
-  let_others_in(held);
+  held.mutex()->let_others_in();
   spend(steps);
   return !slice_.over();
 }
@@ -160,7 +155,7 @@ delivery::step delivery::refill(held_lock& held) noexcept {
         !core_.schedule_.slots().has_due(horizon_)) {
       return step::end_round;
     }
-    let_others_in(held);
+    held.mutex()->let_others_in();
   }
   collect(slice_.chunk());
   return wheel_behind_ || core_.schedule_.first_due() != nullptr ? step::go_on : step::end_round;
@@ -235,7 +230,7 @@ void delivery::post_round(held_lock& held) {
        collects && wheel_behind_ && visited < most && entries.slots().has_due(horizon_);
        visited += chunk) {
     collect(chunk);
-    let_others_in(held);
+    held.mutex()->let_others_in();
   }
   if (drains.any_queued()) return;
   drains.post(entries.now());
@@ -244,7 +239,7 @@ void delivery::post_round(held_lock& held) {
   for (std::size_t posted = 1; posted < count && !core_.closed_; ++posted) {
     drains.extend();
     if (posted % chunk != 0) continue;
-    let_others_in(held);
+    held.mutex()->let_others_in();
     read_clock();
   }
 }

@@ -183,6 +183,8 @@ void engine::arrive(unbatched_wait& op) {
         op.result = outcome::abandoned;
       }
       detach(op);
+    } else if (op.owner->would_overtake(op)) {
+      return wait_again(*op.owner);
     } else if (!try_fire(held, op)) {
       return;
     }

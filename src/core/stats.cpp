@@ -51,7 +51,7 @@ std::chrono::nanoseconds lateness_histogram::percentile(double percent) const {
   return max_;
 }
 
-std::uint64_t lateness_histogram::count_within(std::chrono::nanoseconds bound) const noexcept {
+std::uint64_t lateness_histogram::count_within(clamped_duration bound) const noexcept {
   std::uint64_t seen = 0;
   for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
     if (std::min(upper_bound(bucket), max_) <= bound) seen += buckets_[bucket];

@@ -25,6 +25,14 @@ static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
 #include <memory>
 #include <type_traits>
 
+// For the functions in the `_impl.hpp` files. They are not templates, but they instantiate much of
+// Asio, so a program may choose to compile them once; see <tickwheel/src.hpp>.
+#if defined(TICKWHEEL_SEPARATE_COMPILATION)
+#define TICKWHEEL_DECL
+#else
+#define TICKWHEEL_DECL inline
+#endif
+
 namespace tickwheel::detail {
 
 namespace asio = boost::asio;

@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 namespace tickwheel::detail {
 
@@ -57,8 +58,7 @@ class bare_context : pinned {
 
     template <class Function>
     void execute(Function&& function) const {
-      // A context of an unknown kind may complete its timers on a thread of Asio's own.
-      if (never_blocks_ || !target_->known()) {
+      if (never_blocks_ || !target_->completes_timers_here()) {
         target_->post(std::forward<Function>(function), target_->allocator());
       } else {
         std::decay_t<Function> now(std::forward<Function>(function));
@@ -87,14 +87,24 @@ class bare_context : pinned {
     return io() != nullptr || pool_.load(acquire) != nullptr;
   }
 
-  /// The context's own executor. Not to be read until `known()`.
+  /// The context's own executor. Not to be read before a `keep_plain`.
   [[nodiscard]] const asio::any_io_executor& plain() const noexcept { return plain_; }
+
+  /// `ex` is one that `is_plain`.
+  void keep_plain(const asio::any_io_executor& ex) {
+    if (has_plain_.load(acquire)) return;
+    const std::lock_guard held(mutex_);
+    if (has_plain_.load(acquire)) return;
+    plain_ = ex;
+    has_plain_.store(true, std::memory_order_release);
+  }
 
   /// Whether `ex` asks for nothing more than a thread of this context.
   template <class Executor>
   [[nodiscard]] bool is_plain(const Executor& ex) const noexcept {
     if constexpr (std::derived_from<Executor, asio::any_io_executor>) {
-      return known() && static_cast<const asio::any_io_executor&>(ex) == plain_;
+      const asio::any_io_executor& erased = ex;
+      return has_plain_.load(acquire) ? erased == plain_ : is_pools_own(erased);
     } else if constexpr (std::same_as<Executor, asio::io_context::executor_type> ||
                          std::same_as<Executor, asio::thread_pool::executor_type>) {
       return &context_of(ex) == &context_;
@@ -149,23 +159,16 @@ class bare_context : pinned {
     if (known()) return;
     using context_type = std::remove_reference_t<decltype(context_of(ex))>;
     if constexpr (std::derived_from<context_type, asio::io_context>) {
-      adopt<asio::io_context>(io_, context_of(ex));
+      adopt(context_of(ex));
     } else if constexpr (std::derived_from<context_type, asio::thread_pool>) {
-      adopt<asio::thread_pool>(pool_, context_of(ex));
+      adopt(context_of(ex));
     } else {
-      if constexpr (requires { ex.template target<io_strand>(); }) {
-        if (learn_from_known_types(ex)) return;
-      }
-      unwrap(asio::prefer(erase(ex), asio::execution::outstanding_work.untracked));
+      learn_erased(erase(ex));
     }
   }
 
-  /// Keeps the context running while it lives.
-  [[nodiscard]] asio::any_io_executor work() {
-    const auto tracked = asio::execution::outstanding_work.tracked;
-    if (auto* const context = io()) return asio::require(context->get_executor(), tracked);
-    return asio::prefer(known() ? plain_ : opaque(), tracked);
-  }
+  /// Keeps the context running, or ceases to. One caller at a time.
+  TICKWHEEL_DECL void hold_work(bool hold) noexcept;
 
   template <class Function, class Allocator>
   void post(Function&& function, const Allocator& memory) {
@@ -194,34 +197,16 @@ class bare_context : pinned {
  private:
   static constexpr auto acquire = std::memory_order_acquire;
 
-  template <class Context>
-  void adopt(std::atomic<Context*>& slot, Context& context) {
-    const std::lock_guard held(mutex_);
-    if (known()) return;
-    plain_ = context.get_executor();
-    slot.store(&context, std::memory_order_release);
-  }
+  TICKWHEEL_DECL void adopt(asio::io_context& context);
+  TICKWHEEL_DECL void adopt(asio::thread_pool& context);
+  TICKWHEEL_DECL void learn_erased(const asio::any_io_executor& ex);
+  [[nodiscard]] TICKWHEEL_DECL bool is_pools_own(const asio::any_io_executor& ex) const noexcept;
 
-  template <class Polymorphic>
-  bool learn_from_known_types(const Polymorphic& ex) {
-    const auto attempt = [this](const auto* target) {
-      if (target != nullptr) this->learn(*target);
-      return target != nullptr;
-    };
-    return attempt(ex.template target<asio::io_context::executor_type>()) ||
-           attempt(ex.template target<io_strand>()) ||
-           attempt(ex.template target<asio::thread_pool::executor_type>()) ||
-           attempt(ex.template target<pool_strand>());
-  }
-
-  void unwrap(const asio::any_io_executor& ex) {
-    if (const auto* strand = ex.target<asio::strand<asio::any_io_executor>>()) {
-      unwrap(strand->get_inner_executor());
-    } else if (!learn_from_known_types(ex)) {
-      // There is no seeing through this one. It serves until a timer brings a better one.
-      const std::lock_guard held(mutex_);
-      if (!opaque_ && !closed_) opaque_ = ex;
-    }
+  /// A context of an unknown kind, and a `thread_pool` on Windows, may complete their timers on a
+  /// thread of Asio's own.
+  [[nodiscard]] bool completes_timers_here() const noexcept {
+    asio::thread_pool* const pool = pool_.load(acquire);
+    return pool != nullptr ? pool->get_executor().running_in_this_thread() : io() != nullptr;
   }
 
   [[nodiscard]] asio::any_io_executor opaque() {
@@ -232,7 +217,10 @@ class bare_context : pinned {
   asio::execution_context& context_;
   std::atomic<asio::io_context*> io_{nullptr};
   std::atomic<asio::thread_pool*> pool_{nullptr};
+  std::atomic<bool> has_plain_{false};
   asio::any_io_executor plain_;
+  asio::any_io_executor work_;
+  std::optional<work_on<asio::thread_pool::executor_type>> pool_work_;
   std::mutex mutex_;
   asio::any_io_executor opaque_;
   bool closed_ = false;
@@ -240,3 +228,7 @@ class bare_context : pinned {
 };
 
 }  // namespace tickwheel::detail
+
+#if !defined(TICKWHEEL_SEPARATE_COMPILATION)
+#include <tickwheel/detail/asio/bare_context_impl.hpp>
+#endif

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/being_sent.hpp>
 #include <tickwheel/detail/core/engine.hpp>
-#include <tickwheel/detail/support/scope_exit.hpp>
 
 #include <boost/asio/dispatch.hpp>
 
@@ -19,12 +19,14 @@ class dispatched_wait {
 
   template <executor Executor>
   static void send(const Executor& ex, unbatched_wait& op, const Allocator& allocator) {
-    const scope_exit restore([outer = std::exchange(being_sent(), &op)] { being_sent() = outer; });
+    const being_sent mark(op);
     asio::dispatch(ex, dispatched_wait(op, allocator));
   }
 
   dispatched_wait(dispatched_wait&& other) noexcept
-      : op_(std::exchange(other.op_, nullptr)), allocator_(other.allocator_) {}
+      : op_(std::exchange(other.op_, nullptr)),
+        exceptions_(other.exceptions_),
+        allocator_(other.allocator_) {}
 
   dispatched_wait(const dispatched_wait&) = delete;
   dispatched_wait& operator=(const dispatched_wait&) = delete;
@@ -33,7 +35,8 @@ class dispatched_wait {
   // Either queueing failed, and the wait deserves another try, or the executor is shutting down.
   ~dispatched_wait() {
     if (op_ != nullptr)
-      op_->core.lost(*op_, being_sent() == op_ && std::uncaught_exceptions() != 0);
+      op_->core.lost(
+          *op_, being_sent::innermost(*op_) != nullptr && std::uncaught_exceptions() > exceptions_);
   }
 
   [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_; }
@@ -47,12 +50,8 @@ class dispatched_wait {
   dispatched_wait(unbatched_wait& op, const Allocator& allocator) noexcept
       : op_(&op), allocator_(allocator) {}
 
-  static const unbatched_wait*& being_sent() noexcept {
-    static thread_local const unbatched_wait* innermost = nullptr;
-    return innermost;
-  }
-
   unbatched_wait* op_;
+  int exceptions_ = std::uncaught_exceptions();  // When it was sent.
   Allocator allocator_;
 };
 

@@ -6,17 +6,13 @@
 #include <tickwheel/detail/asio/real_wait_traits.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
-#include <tickwheel/detail/support/fingerprint.hpp>
-#include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/support/slab_store.hpp>
 
 #include <boost/asio/basic_waitable_timer.hpp>
-#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/bind_executor.hpp>  // Programs may count on getting it from here.
 #include <boost/asio/strand.hpp>
 
 #include <chrono>
-#include <new>
 
 namespace tickwheel::detail {
 
@@ -26,28 +22,20 @@ namespace tickwheel::detail {
 /// before ours, and outlive it.
 class driver final : event_loop {
  public:
-  driver(asio::execution_context& context, const wheel_options& options)
-      : engine_(engine::create(options, *this)), context_(context) {
-    library_built_from_these_headers<fingerprint, sizeof(engine)>();
-  }
+  TICKWHEEL_DECL driver(asio::execution_context& context, const wheel_options& options);
+  TICKWHEEL_DECL ~driver();
 
   [[nodiscard]] engine& core() const noexcept { return *engine_; }
   [[nodiscard]] bare_context& context() noexcept { return context_; }
 
-  [[nodiscard]] const binding& plain_binding() const noexcept {
-    BOOST_ASSERT(context_.known());
+  /// For an executor that `is_plain`.
+  [[nodiscard]] const binding& plain_binding(const asio::any_io_executor& ex) {
+    context_.keep_plain(ex);
     return plain_;
   }
 
-  /// Returns a new reference.
-  [[nodiscard]] counted_binding* bind(const asio::any_io_executor& ex) {
-    const io_strand* const strand = context_.as_strand(ex);
-    if (strand == nullptr) return new counted_binding(plain_, ex);
-    if (counted_binding* const shared = strands_.find(*strand)) return shared;
-    auto* const made = new counted_binding(plain_, ex);
-    strands_.remember(made);
-    return made;
-  }
+  /// For any other. Returns a new reference.
+  [[nodiscard]] TICKWHEEL_DECL counted_binding* bind(const asio::any_io_executor& ex);
 
   void shut_down() noexcept {
     engine_->shut_down();
@@ -65,90 +53,30 @@ class driver final : event_loop {
     std::uint32_t slab;
   };
 
+  TICKWHEEL_DECL void post_tick() noexcept override;
+  TICKWHEEL_DECL void post_drain() noexcept override;
+  TICKWHEEL_DECL void post_extra_drain() override;
+  TICKWHEEL_DECL void post_probe() noexcept override;
+  TICKWHEEL_DECL void post_abort_drain() noexcept override;
+  TICKWHEEL_DECL void sleep_until(time_point when) override;
+  TICKWHEEL_DECL void interrupt() noexcept override;
+  TICKWHEEL_DECL void hold_work(bool hold) noexcept override;
+  [[nodiscard]] TICKWHEEL_DECL bool can_batch() const noexcept override;
+
+  TICKWHEEL_DECL void woken(bool time_came);
+  TICKWHEEL_DECL void drain();
+
   template <std::invocable Function>
-  void post_in(reserved_memory& memory, Function function) noexcept {
-    context_.post(function, fixed_allocator<void, reserved_memory>(memory));
-  }
-
-  void post_tick() noexcept override {
-    post_in(tick_memory_, [this] { woken(false); });
-  }
-
-  void post_drain() noexcept override {
-    post_in(drain_memory_, [this] { drain(); });
-  }
-
-  void post_extra_drain() override {
-    const slab_store::cell room = extra_drains_.take();
-    auto* const extra = new (room.memory) extra_drain;
-    extra->slab = room.slab;
-    post_in(extra->memory, [this, extra] {
-      held_lock held = engine_->lock();
-      extra_drains_.give_back({extra, extra->slab});
-      run_batch([&] { engine_->deliveries().drain(std::move(held)); });
-    });
-  }
-
-  void post_probe() noexcept override {
-    post_in(probe_memory_, [this] { engine_->deliveries().probe(); });
-  }
-
-  void post_abort_drain() noexcept override {
-    post_in(abort_memory_, [this] { run_batch([this] { engine_->drain_aborted(); }); });
-  }
-
-  void sleep_until(time_point when) override {
-    timer_.expires_at(when);
-    timer_.async_wait(
-        asio::bind_allocator(context_.allocator(), [this](error_code ec) { woken(!ec); }));
-  }
-
-  void woken(bool time_came) {
-    const bool drain_follows = engine_->deliveries().wake(time_came);
-    scope_exit if_tick_throws([&] {
-      if (drain_follows) post_drain();
-    });
-    strand_.execute([this] { engine_->deliveries().tick(); });
-    if_tick_throws.dismiss();
-    if (drain_follows) drain();
-  }
-
-  void drain() {
-    run_batch([this] { engine_->deliveries().drain(engine_->lock()); });
-  }
+  void post_in(reserved_memory& memory, Function function) noexcept;
 
   template <std::invocable Batch>
-  void run_batch(Batch batch) {
-    try {
-      batch();
-    } catch (...) {
-      // Asio may be holding an exception from an earlier handler of the batch, and would drop it
-      // if this one left `run()` by itself. From a nested dispatch, it keeps both in mind.
-      asio::io_context* const io = context_.io();
-      if (io == nullptr || !io->get_executor().running_in_this_thread()) throw;
-      io->get_executor().execute([] { throw; });
-    }
-  }
-
-  void interrupt() noexcept override { timer_.cancel(); }
-
-  void hold_work(bool hold) noexcept override {
-    work_ = hold ? context_.work() : asio::any_io_executor();
-  }
-
-  // A thread_pool cannot be asked.
-  [[nodiscard]] bool can_batch() const noexcept override {
-    const asio::io_context* const io = context_.io();
-    return io != nullptr && !io->stopped();
-  }
+  void run_batch(Batch batch);
 
   engine::reference engine_;
   bare_context context_;
   binding plain_{engine_.get(), this, &context_.plain()};
-  asio::strand<executor_type> strand_{executor_type(context_)};
-  asio::basic_waitable_timer<clock, real_wait_traits, executor_type> timer_{
-      executor_type(context_)};
-  asio::any_io_executor work_;
+  asio::strand<executor_type> strand_;
+  asio::basic_waitable_timer<clock, real_wait_traits, executor_type> timer_;
   binding_cache strands_;
   reserved_memory tick_memory_{};
   reserved_memory drain_memory_{};
@@ -158,3 +86,7 @@ class driver final : event_loop {
 };
 
 }  // namespace tickwheel::detail
+
+#if !defined(TICKWHEEL_SEPARATE_COMPILATION)
+#include <tickwheel/detail/asio/driver_impl.hpp>
+#endif

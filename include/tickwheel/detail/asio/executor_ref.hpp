@@ -47,7 +47,7 @@ class executor_ref<asio::any_io_executor> {
   explicit executor_ref(const asio::any_io_executor& ex) {
     driver& home = driver_of(ex);
     if (home.context().is_plain(ex)) {
-      bits_ = std::bit_cast<std::uintptr_t>(&home.plain_binding());
+      bits_ = std::bit_cast<std::uintptr_t>(&home.plain_binding(ex));
     } else {
       bits_ = std::bit_cast<std::uintptr_t>(static_cast<binding*>(home.bind(ex))) | is_counted;
     }

@@ -16,26 +16,6 @@
 
 namespace tickwheel::detail {
 
-/// Calls one of a route's members, or `dropped()` if Asio destroys it first.
-template <class Route, void (Route::*Run)()>
-class route_call {
- public:
-  explicit route_call(Route& target) noexcept : target_(&target) {}
-  route_call(route_call&& other) noexcept : target_(std::exchange(other.target_, nullptr)) {}
-  route_call(const route_call&) = delete;
-  route_call& operator=(const route_call&) = delete;
-  route_call& operator=(route_call&&) = delete;
-
-  ~route_call() {
-    if (target_ != nullptr) target_->dropped();
-  }
-
-  void operator()() { (std::exchange(target_, nullptr)->*Run)(); }
-
- private:
-  Route* target_;
-};
-
 /// A plain callback on an `io_context`.
 class batch_route : public wait_op {
  protected:
@@ -46,13 +26,9 @@ class batch_route : public wait_op {
 /// Any thread of the context will do.
 class context_route : public unbatched_wait {
  public:
-  void post() noexcept final {
-    context_.post(route_call<context_route, &context_route::posted>(*this),
-                  fixed_allocator<void, call_memory>(memory_));
-  }
-
+  TICKWHEEL_DECL bool post() noexcept final;
   void dispatch() override { core.arrive(*this); }
-  void dropped() noexcept { complete(outcome::abandoned); }
+  TICKWHEEL_DECL void dropped() noexcept;
 
  protected:
   context_route(engine& source, bare_context& context, route by = route::context) noexcept
@@ -74,42 +50,13 @@ class context_route : public unbatched_wait {
 /// A strand directly on the context. The service's own work covers it.
 class strand_route : public unbatched_wait {
  public:
-  // Both use a strand of their own: the wait may complete, and be destroyed, before they return.
-
-  void post() noexcept final {
-    posted_ = true;
-    const auto queue_on = [this](auto& stored) {
-      const auto strand = std::move(stored);
-      strand.execute(route_call<strand_route, &strand_route::posted>(*this));
-    };
-    if (auto* const stored = std::get_if<0>(&strand_)) return queue_on(*stored);
-    queue_on(*std::get_if<1>(&strand_));
-  }
-
-  void dispatch() final {
-    const auto run_on = [this](const auto& stored) {
-      asio::require(stored, asio::execution::blocking.possibly)
-          .execute(route_call<strand_route, &strand_route::dispatched>(*this));
-    };
-    if (const auto* const stored = std::get_if<0>(&strand_)) return run_on(*stored);
-    run_on(*std::get_if<1>(&strand_));
-  }
-
-  // At shutdown the strands' queues are emptied before the context's, which may hold the strand's
-  // own operation. The wait has to last until both are gone.
-  void dropped() noexcept {
-    dropped_ = true;
-    if (holds_strand_operation_) return;
-    if (posted_) return complete(outcome::abandoned);
-    core.lost(*this, false);
-  }
+  TICKWHEEL_DECL bool post() noexcept final;
+  TICKWHEEL_DECL void dispatch() final;
+  TICKWHEEL_DECL void dropped() noexcept;
 
  protected:
-  template <class Inner>
-  strand_route(engine& source, const asio::strand<Inner>& strand) noexcept
-      : unbatched_wait(source, route::executor),
-        strand_(never_inline(
-            asio::require(strand, asio::execution::allocator(own_memory<void>(*this))))) {}
+  TICKWHEEL_DECL strand_route(engine& source, const io_strand& strand) noexcept;
+  TICKWHEEL_DECL strand_route(engine& source, const pool_strand& strand) noexcept;
   ~strand_route() = default;
 
  private:
@@ -152,16 +99,7 @@ class strand_route : public unbatched_wait {
       asio::strand<typename Context::template basic_executor_type<own_memory<void>, 0>>;
 
   template <class Inner>
-  struct queueing : Inner {
-    explicit queueing(const Inner& ex) noexcept
-        : Inner(asio::require(ex, asio::execution::blocking.never)) {}
-  };
-
-  /// As `require(blocking.never)`, but by moves, which leave the strand's reference count alone.
-  template <class Inner>
-  static asio::strand<Inner> never_inline(asio::strand<Inner>&& strand) noexcept {
-    return asio::strand<queueing<Inner>>(std::move(strand));
-  }
+  auto with_own_memory(const asio::strand<Inner>& strand) noexcept;
 
   void posted() { complete(result); }
   void dispatched() { core.arrive(*this); }
@@ -173,6 +111,14 @@ class strand_route : public unbatched_wait {
   call_memory call_;
   operation_memory<6> strand_operation_;
 };
+
+template <executor Executor, class Allocator>
+void send_wait(const Executor& ex, unbatched_wait& op, const Allocator& allocator) {
+  dispatched_wait<Allocator>::send(ex, op, allocator);
+}
+
+TICKWHEEL_DECL void send_wait(const asio::any_io_executor& ex, unbatched_wait& op,
+                              const std::allocator<void>& allocator);
 
 /// Any other executor, with work held on it and on the timer's. As with `steady_timer`, a cancelled
 /// wait goes there by way of the context.
@@ -195,9 +141,9 @@ class executor_route : public context_route {
     const auto io_work = std::move(io_work_);
     io_work_.reset();
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      dispatched_wait<Allocator>::send(work_on<Executor>(work_), *this, allocator);
+      send_wait(work_on<Executor>(work_), *this, allocator);
     } else {
-      dispatched_wait<Allocator>::send(work_.get_executor(), *this, allocator);
+      send_wait(work_.get_executor(), *this, allocator);
     }
   }
 
@@ -207,3 +153,7 @@ class executor_route : public context_route {
 };
 
 }  // namespace tickwheel::detail
+
+#if !defined(TICKWHEEL_SEPARATE_COMPILATION)
+#include <tickwheel/detail/asio/routes_impl.hpp>
+#endif

@@ -20,10 +20,7 @@ class engine;
 class delivery : pinned {
  public:
   delivery(engine& owner, bool is_virtual) noexcept
-      : core_(owner),
-        slice_(is_virtual),
-
-        catch_up_(is_virtual) {}
+      : core_(owner), slice_(is_virtual), catch_up_(is_virtual) {}
 
   /// The system timer has completed, or a tick was posted. The caller runs `tick`, and after it
   /// `drain` if this returns true: each further handler would cost a pass of the loop.

@@ -192,14 +192,14 @@ class engine : pinned {
   // Sends off a wait that has left its entry without firing.
   void queue(wait_op& op, outcome how) noexcept {
     cut_link(op);
-    if (op.way == route::batch || closed_) [[unlikely]] {
-      aborted_.push(op, how);
-      request_abort_drain();
-      return;
+    if (op.way != route::batch && !closed_) [[likely]] {
+      op.owner = nullptr;
+      op.result = how;
+      if (static_cast<unbatched_wait&>(op).post()) return;
+      how = outcome::abandoned;
     }
-    op.owner = nullptr;
-    op.result = how;
-    static_cast<unbatched_wait&>(op).post();
+    aborted_.push(op, how);
+    request_abort_drain();
   }
 
   static void cut_link(wait_op& op) noexcept {

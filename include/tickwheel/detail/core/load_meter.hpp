@@ -23,13 +23,13 @@ class load_meter {
     recent_[passes_++ % recent_.size()] = std::min(latest_, longest_ordinary_pass);
   }
 
-  /// Several threads run the loop.
-  void note_shared() noexcept { shared_ = true; }
+  /// Several threads run the loop. That is forgotten after 256 passes.
+  void note_shared() noexcept { shared_until_ = passes_ + 256; }
 
   /// It takes two long passes to call a loop busy: one may be a stall, or noise. On one thread they
   /// are the last two. With more, the queue is often short for a moment, so any two recent ones do.
   [[nodiscard]] duration pass() const noexcept {
-    if (!shared_) return std::min(latest_, before_);
+    if (passes_ >= shared_until_) return std::min(latest_, before_);
     duration longest{};
     duration second{};
     for (const duration each : recent_) {
@@ -57,8 +57,8 @@ class load_meter {
 
   duration latest_{};
   duration before_{};
-  bool shared_ = false;
   std::size_t passes_ = 0;
+  std::size_t shared_until_ = 0;
   std::array<duration, 8> recent_{};
 };
 

@@ -5,9 +5,8 @@
 // States
 //   idle      No wait is pending. The engine holds no pointer to the entry.
 //   filed     In the wheel, in its deadline's slot or an earlier one.
-//   staged    Was filed when its wait was cancelled. It keeps that slot, right or wrong, in the
-//   hope
-//             of another wait, until `schedule::flush` looks at a batch of such entries together.
+//   staged    Was filed when its wait was cancelled. It keeps that slot, right or wrong, in
+//             the hope of another wait, until `schedule::flush` looks at a batch of them together.
 //   due       In the due list, awaiting delivery.
 //   unlisted  Pending, but in no list: each wait is on the way to its executor.
 //   parked    An alarm that is due, and awaits the end of a catch-up.
@@ -87,6 +86,11 @@ class timer_entry : public wheel_node {
   /// The wait that began after `op`, or null.
   [[nodiscard]] wait_op* after(const wait_op& op) const noexcept {
     return op.next == waits ? nullptr : op.next;
+  }
+
+  /// Whether an older wait than `op` has come back from its executor, to wait on.
+  [[nodiscard]] bool would_overtake(const wait_op& op) const noexcept {
+    return &op != waits && (waits->state != wait_state::sent || op.prev->state != wait_state::sent);
   }
 
   time_point expiry;

@@ -60,8 +60,8 @@ class unbatched_wait : public wait_op {
 
   /// Queues this wait, whose result is settled, to complete on its executor.
   /// Allocates nothing. Called with the lock held, so that the context is never without work for
-  /// it.
-  virtual void post() noexcept = 0;
+  /// it. Returns false, and leaves the wait alone, if the executor has shut down.
+  [[nodiscard]] virtual bool post() noexcept = 0;
 
   /// Makes this wait reach `engine::arrive` on its executor, at once if that is free. Called from a
   /// handler of the context, without the lock.

@@ -81,33 +81,18 @@ class map_state final : public limit {
     return entry;
   }
 
-  /// Returns null, and leaves `value` alone, if the map is full.
+  /// Returns null, and leaves `value` alone, if the map is full. Also returns null if the
+  /// destructor of a value that this replaces removes the new one.
   template <class From>
   node* insert(Key&& key, From&& value, duration time_to_live) {
-    const time_point now = core_.clock().now();
-    if (full_for(key, now) && capacity_.when_full == when_full::refuse) return nullptr;
-    enroll();
-    const scope_exit if_left_empty([this] { rest_if_empty(); });
-    auto entry = std::make_unique<node>(std::move(key), std::forward<From>(value));
-    entry->time_to_live = time_to_live;
     std::unique_ptr<node> replaced;
-    if (const auto [place, added] = table_.insert(entry.get()); !added) {
-      node& old = *std::exchange((*place).target, entry.get());
-      order_.erase(old);
-      if (old.deadline <= now) {
-        hand_over(old, now);
-      } else {
-        replaced.reset(&old);
-      }
-    }
-    if (capacity_.max_size != 0 && table_.size() > capacity_.max_size) {
-      auto& victim = static_cast<node&>(order_.least_recently_used());
-      order_.erase(victim);
-      table_.erase(link{&victim});
-      hand_over(victim, now);
-    }
-    ring_by(order_.insert(*entry, now));
-    return entry.release();
+    node* const entry = put(std::move(key), std::forward<From>(value), time_to_live, replaced);
+    if (!replaced) return entry;
+    const boost::intrusive_ptr<map_state> keep(this);
+    const Key same(std::move(replaced->key));
+    replaced.reset();
+    const auto found = table_.find(key_view(same));
+    return found == table_.end() ? nullptr : static_cast<node*>(*found);
   }
 
   /// Entries that have expired still go to the callback, unless `all`.
@@ -159,6 +144,33 @@ class map_state final : public limit {
   [[nodiscard]] engine& core() const noexcept override { return core_; }
   bool should_visit(held_lock& /*held*/, time_point /*now*/) override { return true; }
   void visit(time_point now) override { dispatch_visit(executor_, *this, {now}); }
+
+  template <class From>
+  node* put(Key&& key, From&& value, duration time_to_live, std::unique_ptr<node>& replaced) {
+    const time_point now = core_.clock().now();
+    if (full_for(key, now) && capacity_.when_full == when_full::refuse) return nullptr;
+    enroll();
+    const scope_exit if_left_empty([this] { rest_if_empty(); });
+    auto entry = std::make_unique<node>(std::move(key), std::forward<From>(value));
+    entry->time_to_live = time_to_live;
+    if (const auto [place, added] = table_.insert(entry.get()); !added) {
+      node& old = *std::exchange((*place).target, entry.get());
+      order_.erase(old);
+      if (old.deadline <= now) {
+        hand_over(old, now);
+      } else {
+        replaced.reset(&old);
+      }
+    }
+    if (capacity_.max_size != 0 && table_.size() > capacity_.max_size) {
+      auto& victim = static_cast<node&>(order_.least_recently_used());
+      order_.erase(victim);
+      table_.erase(link{&victim});
+      hand_over(victim, now);
+    }
+    ring_by(order_.insert(*entry, now));
+    return entry.release();
+  }
 
   static std::unique_ptr<node> pop(list& entries) noexcept {
     std::unique_ptr<node> entry(&entries.front<node>());

@@ -57,10 +57,7 @@ class composed_state : pinned {
   link_type* link = nullptr;
 
  protected:
-  ~composed_state() {
-    const held_lock held(link_lock_);
-    link_type::cut(*this);
-  }
+  ~composed_state() = default;
 
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
   [[nodiscard]] given_allocator allocator() const noexcept {
@@ -108,9 +105,12 @@ class composed_state : pinned {
    private:
     composed_state* drop() noexcept {
       composed_state* const state = std::exchange(state_, nullptr);
-      const bool last =
-          state != nullptr && state->shares_.fetch_sub(1, std::memory_order_acq_rel) == 1;
-      return last ? state : nullptr;
+      if (state == nullptr) return nullptr;
+      // Under the lock, so that no cancellation takes a share of what is about to be destroyed.
+      const held_lock held(state->link_lock_);
+      if (state->shares_.fetch_sub(1, std::memory_order_acq_rel) != 1) return nullptr;
+      link_type::cut(*state);
+      return state;
     }
 
     composed_state* state_;

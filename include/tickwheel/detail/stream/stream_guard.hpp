@@ -6,8 +6,8 @@
 // notes when it started, and the alarm looks at the notes when it rings.
 //
 // The stream's lock is taken before the engine's. It is held while an operation starts or is
-// cancelled, which makes both safe without a strand; it is recursive because either may complete
-// the operation on the spot.
+// cancelled, which makes an operation of one step safe without a strand; it is recursive because
+// either may complete the operation on the spot.
 
 #include <tickwheel/detail/asio/results.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
@@ -16,6 +16,7 @@
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/stream/stream_limits.hpp>
 #include <tickwheel/detail/support/recursive_lock.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
@@ -123,10 +124,6 @@ class stream_guard : public limit {
     if constexpr (Rules == stream_rules::cancelling) {
       if (state.busy()) return asio::error::already_started;
       if (limits_.past_deadline(way)) return error::timeout;
-      state.signal.clear();
-      if (auto theirs = asio::get_associated_cancellation_slot(handler); theirs.is_connected()) {
-        theirs.template emplace<lane::link_type>(state, mutex);
-      }
     } else {
       state.started_late = limits_.past_deadline(way);
       if (state.started_late && what == stream_operation::transfer && !late_start_has_a_chance) {
@@ -134,14 +131,21 @@ class stream_guard : public limit {
         return error::timeout;
       }
     }
+    scope_exit unless_begun([&] { forget_handler(state); });
     note_executor(state, handler);
+    if constexpr (Rules == stream_rules::cancelling) {
+      state.signal.clear();
+      if (auto theirs = asio::get_associated_cancellation_slot(handler); theirs.is_connected()) {
+        theirs.template emplace<lane::link_type>(state, mutex);
+      }
+    }
     state.kind = what;
     if (!state.busy()) state.verdict = {};
     limits_.note_start(way, what != stream_operation::connect);
     if (!arm(look_at(way))) [[unlikely]] {
-      lane::link_type::cut(state);
       return error::too_many_timers;
     }
+    unless_begun.dismiss();
     ++state.pending;
     return {};
   }
@@ -160,7 +164,7 @@ class stream_guard : public limit {
     upcall_thread_ = mutex.holder();
     lane& state = of(way);
     --state.pending;
-    lane::link_type::cut(state);
+    forget_handler(state);
     if (progressed) limits_.note_progress();
     if (state.verdict == error{}) [[likely]] {
       return {};
@@ -229,6 +233,12 @@ class stream_guard : public limit {
     state.elsewhere.reset();
   }
 
+  /// The handler's slot and context may be gone before the stream is.
+  static void forget_handler(lane& state) noexcept {
+    lane::link_type::cut(state);
+    if (state.elsewhere && !state.busy()) *state.elsewhere = nullptr;
+  }
+
   /// When the operation that is pending or starting that way next needs attention.
   [[nodiscard]] time_point look_at(direction way) noexcept {
     if (of(way).verdict != error{}) [[unlikely]] {
@@ -295,7 +305,7 @@ class stream_guard : public limit {
       }
       const errand what{rang_at, static_cast<std::uint8_t>(way)};
       if (state.elsewhere) {
-        const asio::any_completion_executor ex = *state.elsewhere;
+        const asio::any_completion_executor ex = hold_work(*state.elsewhere);
         held.unlock();
         dispatch_visit(ex, *this, what);
       } else {

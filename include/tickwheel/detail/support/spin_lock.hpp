@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 
 namespace tickwheel::detail {
@@ -20,11 +21,15 @@ class spin_lock {
 
   void unlock() noexcept { taken_.store(false, std::memory_order_release); }
 
+  /// Unlocks and locks. A thread that has waited for long gets a turn in between.
+  void let_others_in() noexcept;
+
  private:
   void contend() noexcept;
 
   std::atomic<bool> taken_{false};
   bool enabled_;
+  std::atomic<std::uint16_t> starving_{0};  // Threads that have stopped spinning.
 };
 
 using held_lock = std::unique_lock<spin_lock>;

@@ -57,16 +57,21 @@ class limit_state : public limit {
     if (when == never) return {};
     if (when <= now) return cause_ = error::timeout;
     if (!core_.enroll(held, *this)) return cause_ = error::too_many_timers;
-    core_.set(held, *this, when, now);
+    core_.set(held, *this, deadline_ = when, now);
     return {};
+  }
+
+  /// The operation has ended, so nothing more is emitted.
+  void stop(const held_lock& /*held*/) noexcept {
+    finished_ = true;
+    link_type::cut(*this);
   }
 
   /// Returns false if the upcall has to wait for another owner. The alarm stays enrolled until
   /// then, so the wheel's context keeps running.
   bool finish(bool may_wait = true) noexcept {
     held_lock held = core_.lock();
-    finished_ = true;
-    link_type::cut(*this);
+    stop(held);
     const bool alone = references() == (enrolled() ? 2U : 1U);
     if (!alone && may_wait && !core_.closed(held)) return false;
     core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
@@ -103,10 +108,11 @@ class limit_state : public limit {
     return passed_at_ != never || !awaits_io(held, expiry);
   }
 
-  void act(held_lock& held, const errand& /*what*/) final {
+  void act(held_lock& held, const errand& what) final {
     if (finished_) return;
-    const bool first = passed_at_ == never;
-    if (first && enrolled()) core_.count_fired(held, *this, expiry);
+    const bool first = passed_at_ == never || deadline_ <= what.rang_at;
+    if (first && deadline_ != never)
+      core_.count_fired(held, *this, std::exchange(deadline_, never));
     if (!cause_) cause_ = error::timeout;
     const bool in_grace = schedule_repeat(held);
     if (first || !in_grace) emit(held, type_);
@@ -118,8 +124,9 @@ class limit_state : public limit {
     passed_at_ = std::min(passed_at_, now);
     const time_point from = later_by(passed_at_, grace());
     if (enrolled() || core_.enroll(held, *this, false)) {
-      core_.set(held, *this, now < from ? from : next_repeat(from, now, core_.clock().is_virtual()),
-                now);
+      const time_point again =
+          now < from ? from : next_repeat(from, now, core_.clock().is_virtual());
+      core_.set(held, *this, std::min(again, deadline_), now);
     }
     return now < from;
   }
@@ -133,8 +140,9 @@ class limit_state : public limit {
   bool finished_ = false;
   asio::cancellation_type type_;
   engine& core_;
-  engine::reference keep_core_;  // The operation may outlive the wheel's context.
-  time_point passed_at_ = never;
+  engine::reference keep_core_;   // The operation may outlive the wheel's context.
+  time_point deadline_ = never;   // Until it has been acted on.
+  time_point passed_at_ = never;  // Of the first cancellation that is repeated.
   error_code cause_;
 };
 

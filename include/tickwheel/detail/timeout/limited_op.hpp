@@ -64,6 +64,7 @@ class limited_op final : public limit_state {
         const IoExecutor io = op_->io_;
         io_work.emplace(hold_work(io));
         if (IsCoroutine && !recycles) {
+          op_->stop(op_->core().lock());
           op_->emitted_ = false;
           return post_result(io, std::move(*this), values(std::forward<Results>(results)...));
         }
