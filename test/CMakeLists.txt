@@ -34,7 +34,7 @@ function(add_suites group)
 endfunction()
 
 add_suites(timers
-  wheel/wheel support/clamped_duration core/wheel_stats core/crowds core/parts core/pacing
+  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/pacing
   asio/wheel_timer asio/steady_timer_parity asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
 add_suites(threaded
@@ -45,6 +45,11 @@ add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
 add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
+
+add_executable(test_static_lifetime system/static_lifetime.cpp)
+target_link_libraries(test_static_lifetime PRIVATE tickwheel::tickwheel)
+tickwheel_warnings(test_static_lifetime)
+add_test(NAME static_lifetime COMMAND test_static_lifetime)
 
 # These need compiled libraries, which a build for another platform does not have.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -71,7 +71,8 @@ class expiring_map {
   [[nodiscard]] const executor_type& get_executor() const noexcept { return state_->executor(); }
 
   /// Adds an entry, in place of any live one with that key. Returns its value; or null, leaving
-  /// `value` as it was, if the map is full and refuses.
+  /// `value` as it was, if the map is full and refuses. Also null if the destructor of the old
+  /// value removed the new one.
   ///
   /// Throws `system_error` with `error::too_many_timers` if the pending cap leaves the map no room.
   template <std::convertible_to<Value> From = Value>

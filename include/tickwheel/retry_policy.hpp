@@ -44,8 +44,8 @@ struct retry_decision {
     return decision;
   }
 
-  bool retry;                             ///< Whether to try again.
-  std::optional<clamped_duration> delay;  ///< If set, replaces the policy's delay.
+  bool retry;                                     ///< Whether to try again.
+  std::optional<std::chrono::nanoseconds> delay;  ///< What `after` set, in place of the policy's.
 };
 
 /// When to try again. A value out of range throws `std::invalid_argument` where it is first used.

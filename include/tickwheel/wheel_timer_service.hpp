@@ -88,9 +88,13 @@ struct service_access {
 template <io_executor Executor>
 driver& driver_of(const Executor& ex) {
   asio::execution_context& context = context_of(ex);
-  driver& found = service_access::of(asio::use_service<wheel_timer_service>(context));
-  found.context().learn(ex);
-  return found;
+  driver* found = driver_cache::of(context).find(context);
+  if (found == nullptr) [[unlikely]] {
+    found = &service_access::of(asio::use_service<wheel_timer_service>(context));
+    found->enter_cache(context);
+  }
+  found->context().learn(ex);
+  return *found;
 }
 
 }  // namespace detail

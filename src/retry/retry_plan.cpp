@@ -61,7 +61,7 @@ retry_plan::verdict retry_plan::failed(const retry_failure& failure,
   if (policy_.budget && !policy_.budget->record_failure()) return {action::no_more};
   if (attempts_ == policy_.max_attempts) return {action::no_more};
   // One hedged attempt's failure does not cut short the pause that another's asked for.
-  const duration delay = std::max(
+  const duration delay = std::max<duration>(
       {judged->delay.value_or(delays_.next()), between(now, not_before_), duration::zero()});
   not_before_ = later_by(now, delay);
   if (give_up_at_ != never && out_of_time(not_before_)) return {action::no_more};

@@ -105,4 +105,14 @@ BOOST_AUTO_TEST_CASE(the_coarse_clock_is_never_early_and_within_its_bound) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_shorter_limit_does_not_inherit_the_margin_of_a_long_one) {
+  asio::io_context io;
+  idle_timer idle(io, 1h);
+  const steady_clock::time_point before = steady_clock::now();
+  idle.touch();
+  idle.set_limit(10ms);
+  BOOST_CHECK(idle.expiry() >= before + 10ms);
+  BOOST_CHECK(idle.expiry() <= steady_clock::now() + 10ms);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

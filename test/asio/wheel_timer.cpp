@@ -394,4 +394,37 @@ BOOST_FIXTURE_TEST_CASE(a_blocking_wait_moves_virtual_time, timers) {
   BOOST_TEST(elapsed_ms() == 3000);
 }
 
+BOOST_AUTO_TEST_CASE(after_long_uptime_a_far_timer_keeps_its_time_beside_near_ones) {
+  for (const milliseconds uptime : {0ms, milliseconds(1LL << 31), milliseconds(1LL << 32) - 1ms,
+                                    milliseconds(std::chrono::years(100))}) {
+    virtual_context context;
+    context.advance(uptime);
+    numbers times;
+    const milliseconds distant = std::chrono::days(400);
+    std::vector<wheel_timer> timers;
+    for (const milliseconds delay : {distant, 1ms, 600ms, distant - 1ms}) {
+      timers.emplace_back(context.io, delay).async_wait(context.note_time(times));
+    }
+    context.run();
+    for (std::int64_t& time : times) time -= uptime.count();
+    CHECK_EACH(times, (numbers{1, 600, distant.count() - 1, distant.count()}));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_timer_armed_after_a_handler_blocked_counts_from_then) {
+  asio::io_context io;
+  wheel_timer blocker(io, 1ms);
+  wheel_timer after(io);
+  steady_clock::time_point armed_at;
+  nanoseconds waited{};
+  blocker.async_wait([&](error_code) {
+    std::this_thread::sleep_for(50ms);
+    armed_at = steady_clock::now();
+    after.expires_after(20ms);
+    after.async_wait([&](error_code) { waited = steady_clock::now() - armed_at; });
+  });
+  io.run();
+  BOOST_TEST(waited.count() >= nanoseconds(20ms).count());
+}
+
 BOOST_AUTO_TEST_SUITE_END()

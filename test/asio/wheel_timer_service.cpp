@@ -4,9 +4,12 @@
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
 
+#include <latch>
+
+#if defined(__unix__)
 #include <sys/wait.h>
 #include <unistd.h>
-#include <latch>
+#endif
 
 BOOST_AUTO_TEST_SUITE(wheel_timer_service_tests)
 
@@ -43,6 +46,9 @@ BOOST_AUTO_TEST_CASE(bad_options_name_field_value_and_range) {
   using std::invalid_argument;
   CHECK_THROWS_WITH(make_with({.tick = 0s}), invalid_argument,
                     "wheel_options::tick is 0 ns; it must be from 1 us to 24 h");
+  // In nanoseconds, this would wrap to 25 minutes.
+  CHECK_THROWS_WITH(make_with({.tick = std::chrono::hours(5'124'096)}), invalid_argument,
+                    "tick is");
   CHECK_THROWS_WITH(make_with({.slots = 1}), invalid_argument, "slots is 1; it must be from 2 to");
   CHECK_THROWS_WITH(make_with({.slots = 65537}), invalid_argument, "slots is 65537");
   CHECK_THROWS_WITH(make_with({.late_warning = -1s}), invalid_argument, "late_warning is -1 s");
@@ -262,6 +268,7 @@ BOOST_AUTO_TEST_CASE(either_context_may_end_while_a_handler_is_on_its_way) {
   BOOST_TEST(results.size() == 1U);
 }
 
+#if defined(__unix__)
 BOOST_AUTO_TEST_CASE(after_a_fork_each_process_has_the_wait) {
   asio::io_context io;
   codes results;
@@ -278,6 +285,7 @@ BOOST_AUTO_TEST_CASE(after_a_fork_each_process_has_the_wait) {
   BOOST_TEST(status == 0);
   CHECK_EACH(results, codes{ok});
 }
+#endif
 
 BOOST_AUTO_TEST_CASE(works_on_a_thread_pool) {
   asio::thread_pool pool(3);
@@ -334,6 +342,49 @@ BOOST_AUTO_TEST_CASE(a_slow_handler_holds_back_nothing_in_its_batch) {
   }
   run_on_threads(io, 3);
   BOOST_TEST(released == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_context_made_where_another_was_gets_its_own_service) {
+  std::optional<asio::io_context> io;
+  for (const auto tick : {1ms, 2ms}) {
+    const auto& wheel =
+        asio::make_service<wheel_timer_service>(io.emplace(), wheel_options{.tick = tick});
+    wheel_timer timer(*io, 1h);
+    timer.async_wait([](error_code) {});
+    BOOST_TEST(wheel.stats().pending == 1U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_service_first_made_at_shutdown_destroys_no_handler_under_its_lock) {
+  const auto witness = std::make_shared<int>();
+  {
+    asio::io_context io;
+    const auto last_words = [witness, strand = asio::make_strand(io)](void* /*none*/) {
+      auto inner = std::make_shared<wheel_timer>(strand, 1h);
+      inner->async_wait([witness](error_code) {});
+      wheel_timer(strand, 1h).async_wait([inner = std::move(inner)](error_code) {});
+    };
+    asio::post(io, [at_destruction = std::shared_ptr<void>(nullptr, last_words)] {});
+  }
+  BOOST_TEST(witness.use_count() == 1);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_wait_does_not_overtake_one_that_came_back, virtual_context) {
+  asio::io_context other;
+  const auto work = asio::make_work_guard(io);
+  numbers order;
+  wheel_timer timer(io, 1ms);
+  for (const int n : {1, 2}) {
+    timer.async_wait(asio::bind_executor(other, [&, n](error_code) { order.push_back(n); }));
+  }
+  advance(1ms);
+  timer.reschedule_after(1ms);
+  other.poll_one();
+  wheel.advance(1ms);
+  other.poll_one();
+  poll();
+  other.poll();
+  CHECK_EACH(order, (numbers{1, 2}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

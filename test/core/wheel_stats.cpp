@@ -113,4 +113,30 @@ BOOST_AUTO_TEST_CASE(labels_stay_text) {
   CHECK_THROWS_WITH(to_prometheus({}, {{"a", "1"}, {"a", "2"}}), std::invalid_argument, "once");
 }
 
+BOOST_AUTO_TEST_CASE(a_label_must_be_utf8) {
+  for (const std::string good : {"na\xc3\xafve", "\xe2\x82\xac", "\xf4\x8f\xbf\xbf"}) {
+    BOOST_TEST(
+        has_line(to_prometheus({}, {{"a", good}}), "tickwheel_pending{a=\"" + good + "\"} 0"));
+  }
+  // Latin-1, cut short, a stray continuation, overlong, a surrogate, and past the last code point.
+  for (const char* bad :
+       {"na\xefve", "\xe2\x82", "\x80", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+    CHECK_THROWS_WITH(to_prometheus({}, {{"a", bad}}), std::invalid_argument, "a is not UTF-8");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(services_need_different_labels) {
+  const metric_labels first{{"a", "1"}, {"b", "2"}};
+  for (const metric_labels& same :
+       {first, {{"b", "2"}, {"a", "1"}}, {{"a", "1"}, {"b", "2"}, {"c", ""}}}) {
+    const std::vector<std::pair<wheel_stats, metric_labels>> services{{{}, first}, {{}, same}};
+    CHECK_THROWS_WITH(to_prometheus(services), std::invalid_argument, "two services have");
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_histogram_bound_saturates, observed) {
+  fire_late(1h);
+  BOOST_TEST(wheel.stats().lateness.count_within(std::chrono::hours(5'124'096)) == 1U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,7 @@
 #include <tickwheel/tickwheel.hpp>
 
 #include "support/fixture.hpp"
+#include "support/local_pair.hpp"
 #include "support/tracking.hpp"
 
 #include <boost/asio/executor.hpp>
@@ -11,13 +12,12 @@ BOOST_AUTO_TEST_SUITE(executors_tests)
 
 namespace {
 
-using local_socket = asio::local::stream_protocol::socket;
 using io_strand = asio::strand<asio::io_context::executor_type>;
 
 const error_code timed_out = error::timeout;
 
 struct connected : virtual_context {
-  connected() { asio::local::connect_pair(socket, peer); }
+  connected() { join_sockets(socket, peer); }
 
   local_socket socket{io};
   local_socket peer{io};

@@ -6,6 +6,7 @@
 #include <tickwheel/timeout.hpp>
 
 #include "support/forgetful.hpp"
+#include "support/local_pair.hpp"
 
 #include <deque>
 #include <numeric>
@@ -15,7 +16,6 @@ BOOST_AUTO_TEST_SUITE(repeats_tests)
 namespace {
 
 const error_code timed_out = error::timeout;
-using local_socket = asio::local::stream_protocol::socket;
 
 struct limits : virtual_context {
   static constexpr int tools = 7;
@@ -84,7 +84,7 @@ std::ptrdiff_t failures_after_a_real_stall(Read read) {
   std::deque<timed_stream<local_socket>> streams;
   std::deque<local_socket> peers;
   for (int i = 0; i < count; ++i) {
-    asio::local::connect_pair(streams.emplace_back(io).next_layer(), peers.emplace_back(io));
+    join_sockets(streams.emplace_back(io).next_layer(), peers.emplace_back(io));
   }
   codes results;
   for (auto& stream : streams) read(stream, note(results));

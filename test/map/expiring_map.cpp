@@ -130,6 +130,13 @@ BOOST_FIXTURE_TEST_CASE(it_keeps_time_on_a_busy_loop, busy_context) {
   BOOST_TEST(worst_in_passes() <= 4);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_replaced_value_may_erase_its_successor, virtual_context) {
+  expiring_map<int, std::shared_ptr<void>> sessions(io, 1s);
+  sessions.insert_or_assign(1, std::shared_ptr<void>(nullptr, [&](void*) { sessions.erase(1); }));
+  BOOST_TEST(sessions.insert_or_assign(1, nullptr) == nullptr);
+  BOOST_TEST(sessions.size() == 0U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -159,6 +159,37 @@ BOOST_AUTO_TEST_CASE(values_need_only_move_and_destruction_aborts) {
   CHECK_EACH(got, numbers{7});
 }
 
+BOOST_FIXTURE_TEST_CASE(a_key_names_nothing_in_a_later_queue, virtual_context) {
+  std::optional<delay_queue<int>> queue;
+  delay_key old = queue.emplace(io).push_after(1s, 0);
+  for (int i = 0; i < 100; ++i) {
+    const delay_key key = queue.emplace(io).push_after(1s, i);
+    BOOST_TEST(!queue->erase(std::exchange(old, key)));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(keys_stay_stale_once_their_memory_is_gone_or_reused, virtual_context) {
+  delay_queue<int> queue(io);
+  std::vector<delay_key> keys;
+  const auto live = [&](const delay_key& key) { return queue.expiry(key).has_value(); };
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 20'000; ++i) keys.push_back(queue.push_after(1s, i));
+    BOOST_TEST(std::ranges::count_if(keys, live) == 20'000);
+    BOOST_TEST(queue.take_all().size() == 20'000U);
+    BOOST_TEST(std::ranges::count_if(keys, live) == 0);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_value_may_use_its_key_while_the_queue_is_destroyed, virtual_context) {
+  auto queue = std::make_unique<delay_queue<std::shared_ptr<void>>>(io);
+  delay_key key;
+  int found_gone = 0;
+  const auto erase = [&, &owner = *queue](void*) { found_gone += owner.erase(key) ? 0 : 1; };
+  key = queue->push_after(1s, std::shared_ptr<void>(nullptr, erase));
+  queue.reset();
+  BOOST_TEST(found_gone == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_FIXTURE_TEST_CASE(consumers_elsewhere_are_sent_for_only_in_turn, virtual_context) {

@@ -141,6 +141,22 @@ BOOST_AUTO_TEST_CASE(shutdown_destroys_the_handler) {
   BOOST_TEST((witness.use_count() == 1 && *witness == 0));
 }
 
+BOOST_FIXTURE_TEST_CASE(the_deadline_cuts_short_a_losers_goodbye, virtual_context) {
+  const auto attempt = [](attempt_info info) -> awaitable<void> {
+    const milliseconds takes = info.number == 1 ? 1h : 10ms;
+    const auto [ec] = co_await async_sleep(takes, asio::as_tuple(use_awaitable));
+    if (!ec) co_return;
+    co_await asio::this_coro::reset_cancellation_state();
+    co_await async_sleep(1h, use_awaitable);
+  };
+  numbers times;
+  async_hedge(
+      io, {.delay = 10ms, .deadline = start + 200ms}, attempt,
+      [&](const std::exception_ptr& failure) { times.push_back(failure ? -1 : elapsed_ms()); });
+  run();
+  CHECK_EACH(times, numbers{200});
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

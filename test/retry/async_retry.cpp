@@ -3,6 +3,8 @@
 
 #include "support/fixture.hpp"
 
+#include <memory_resource>
+
 BOOST_AUTO_TEST_SUITE(async_retry_tests)
 
 namespace {
@@ -232,6 +234,37 @@ BOOST_AUTO_TEST_CASE(an_exception_that_the_handler_cannot_carry_leaves_run_as_we
 BOOST_AUTO_TEST_CASE(a_bad_policy_throws_at_the_call) {
   policy.multiplier = 0;
   CHECK_THROWS_WITH(begin(), std::invalid_argument, "multiplier");
+}
+
+BOOST_FIXTURE_TEST_CASE(the_attempts_destructor_may_cancel, virtual_context) {
+  asio::cancellation_signal signal;
+  const auto cancel = [&](void* /*none*/) { signal.emit(asio::cancellation_type::terminal); };
+  codes results;
+  async_retry(
+      io, {},
+      [this, session = std::shared_ptr<void>(nullptr, cancel)] {
+        return async_sleep(ex, 1ms, asio::deferred);
+      },
+      asio::bind_cancellation_slot(signal.slot(), note(results)));
+  run();
+  CHECK_EACH(results, codes{ok});
+}
+
+BOOST_FIXTURE_TEST_CASE(repeats_do_not_hold_back_a_coroutine_that_has_ended, virtual_context) {
+  const auto hang = []() -> awaitable<void> { co_await async_sleep(1h, use_awaitable); };
+  bool done = false;
+  async_retry(io, {.max_attempts = 1, .attempt_limit = 1s}, hang,
+              asio::bind_allocator(std::pmr::polymorphic_allocator<>(),
+                                   [&](const std::exception_ptr&) { done = true; }));
+  // Each pass takes longer than the longest pause between two repeats.
+  int passes = 0;
+  const std::function<void()> slow_pass = [&] {
+    wheel.advance(2s);
+    if (!done && ++passes < 100) asio::post(io, slow_pass);
+  };
+  asio::post(io, slow_pass);
+  run();
+  BOOST_TEST(passes < 30);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

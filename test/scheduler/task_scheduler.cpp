@@ -3,8 +3,11 @@
 #include "support/fixture.hpp"
 #include "support/log_capture.hpp"
 
-#include <pthread.h>
 #include <latch>
+
+#if defined(__linux__)
+#include <pthread.h>
+#endif
 
 BOOST_AUTO_TEST_SUITE(task_scheduler_tests)
 
@@ -27,9 +30,9 @@ struct scheduling : log_capture, virtual_context {
 BOOST_AUTO_TEST_CASE(its_own_thread_runs_tasks_in_turn_past_a_failure) {
   const log_capture log;
   strings order;
-  std::array<char, 16> name{};
+  bool started = false;
   task_scheduler tasks({.virtual_time = true, .logger = log.logger},
-                       [&] { pthread_getname_np(pthread_self(), name.data(), name.size()); });
+                       [&] { started = order.empty(); });
   BOOST_TEST(tasks.schedule_after(3s, [&] { order.emplace_back("1"); }).cancel());
   auto second = tasks.submit_after(
       2s, [&] { order.push_back("2 after " + std::to_string(log.lines().size())); });
@@ -42,7 +45,7 @@ BOOST_AUTO_TEST_CASE(its_own_thread_runs_tasks_in_turn_past_a_failure) {
   second.result.get();
   CHECK_EACH(order, (strings{"3", "2 after 1"}));
   CHECK_EACH(log.lines(), strings{R"(warning tickwheel: a task threw: line one\x0aline two {})"});
-  BOOST_TEST(name.data() == std::string("tickwheel"));
+  BOOST_TEST(started);
 }
 
 BOOST_AUTO_TEST_CASE(on_a_pool_a_blocked_task_delays_no_other) {
@@ -239,6 +242,15 @@ BOOST_AUTO_TEST_CASE(cancel_reaches_a_task_queued_on_a_strand) {
   run();
   BOOST_TEST(times.empty());
 }
+
+#if defined(__linux__)
+BOOST_AUTO_TEST_CASE(its_own_thread_has_a_name) {
+  std::array<char, 16> name{};
+  task_scheduler tasks({}, [&] { pthread_getname_np(pthread_self(), name.data(), name.size()); });
+  tasks.submit_after(0s, [] {}).result.get();
+  BOOST_TEST(name.data() == std::string("tickwheel"));
+}
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
 

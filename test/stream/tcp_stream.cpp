@@ -26,10 +26,10 @@ class script {
 
  private:
   void reconnect() {
-    auto [near, far] = socket_pair(io_.get_executor());
-    near.set_option(tcp::socket::send_buffer_size(4096));
-    stream_.emplace(std::move(near));
-    peer_ = std::move(far);
+    auto [local, remote] = socket_pair(io_.get_executor());
+    local.set_option(tcp::socket::send_buffer_size(4096));
+    stream_.emplace(std::move(local));
+    peer_ = std::move(remote);
   }
 
   auto record(const std::string& what) {
@@ -180,8 +180,8 @@ BOOST_FIXTURE_TEST_CASE(with_a_default_token_every_form_of_connect_works, virtua
 }
 
 BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, virtual_context) {
-  auto [near, far] = socket_pair(ex);
-  auto stream = asio::deferred.as_default_on(tcp_stream(std::move(near)));
+  auto [local, remote] = socket_pair(ex);
+  auto stream = asio::deferred.as_default_on(tcp_stream(std::move(local)));
   codes results;
   std::array<char, 1> byte{};
   stream.set_idle(5s);

@@ -2,6 +2,7 @@
 #include <tickwheel/wheel_timer.hpp>
 
 #include "support/fixture.hpp"
+#include "support/local_pair.hpp"
 
 BOOST_AUTO_TEST_SUITE(timed_stream_tests)
 
@@ -10,29 +11,37 @@ namespace {
 const error_code idle = error::idle;
 const error_code timed_out = error::timeout;
 
-// Unlike TCP, these move no data behind the test's back.
-using socket_type = asio::local::stream_protocol::socket;
-
 struct connected : virtual_context {
   explicit connected(const wheel_options& options = {}) : virtual_context(options) {
-    asio::local::connect_pair(stream->next_layer(), peer);
+    join_sockets(stream->next_layer(), peer);
   }
 
   void read() { stream->async_read_some(asio::buffer(data), note(results)); }
 
   /// More than the sockets can hold.
   void flood() {
-    stream->next_layer().set_option(socket_type::send_buffer_size(16384));
+    stream->next_layer().set_option(local_socket::send_buffer_size(16384));
     asio::async_write(*stream, asio::buffer(large), note(results));
   }
 
   void send_byte() { peer.send(asio::buffer(data, 1)); }
 
-  socket_type peer{io};
-  std::optional<timed_stream<socket_type>> stream{std::in_place, io};
+  local_socket peer{io};
+  std::optional<timed_stream<local_socket>> stream{std::in_place, io};
   std::array<char, 100> data{};
   std::vector<char> large = std::vector<char>(std::size_t{4} << 20U);
   codes results;
+};
+
+/// Lets a test count the copies of an executor.
+template <class T>
+struct owning_allocator : std::allocator<T> {
+  explicit owning_allocator(std::shared_ptr<int> shared) noexcept : owned(std::move(shared)) {}
+
+  template <class U>
+  owning_allocator(const owning_allocator<U>& other) noexcept : owned(other.owned) {}
+
+  std::shared_ptr<int> owned;
 };
 
 /// A layer that takes no cancellation: a read ends only when it is closed.
@@ -278,7 +287,7 @@ BOOST_AUTO_TEST_CASE(it_may_be_moved_or_destroyed_with_work_pending) {
   flood();
   poll();
   {
-    const timed_stream<socket_type> moved(std::move(*stream));
+    const timed_stream<local_socket> moved(std::move(*stream));
     stream.reset();
     run();
   }
@@ -288,7 +297,7 @@ BOOST_AUTO_TEST_CASE(it_may_be_moved_or_destroyed_with_work_pending) {
 }
 
 BOOST_AUTO_TEST_CASE(a_borrowed_socket_is_left_open) {
-  timed_stream<socket_type&>(peer).async_read_some(asio::buffer(data), note(results));
+  timed_stream<local_socket&>(peer).async_read_some(asio::buffer(data), note(results));
   run();
   CHECK_EACH(results, codes{aborted});
   BOOST_TEST(peer.is_open());
@@ -311,6 +320,29 @@ BOOST_AUTO_TEST_CASE(at_the_cap_nothing_runs_unguarded) {
   full.read();
   full.poll();
   CHECK_EACH(full.results, codes{error::too_many_timers});
+}
+
+BOOST_AUTO_TEST_CASE(a_shorter_shared_limit_does_not_inherit_the_margin_of_a_long_one) {
+  const detail::wheel_clock clock(1ms, false);
+  detail::stream_limits limits(clock);
+  limits.set_idle(detail::direction::read, 1h);
+  limits.note_start(detail::direction::read, true);
+  limits.set_shared_idle(10ms);
+  BOOST_CHECK(limits.due(detail::direction::read) <= clock.now() + 10ms);
+}
+
+BOOST_FIXTURE_TEST_CASE(keeps_nothing_of_a_handler_that_has_run, connected) {
+  asio::io_context other;
+  const auto witness = std::make_shared<int>();
+  const auto marked = asio::require(other.get_executor(),
+                                    asio::execution::allocator(owning_allocator<void>{witness}));
+  const auto owners = witness.use_count();
+  stream->async_read_some(asio::buffer(data), asio::bind_executor(marked, note(results)));
+  send_byte();
+  io.run();
+  other.run();
+  CHECK_EACH(results, codes{ok});
+  BOOST_TEST(witness.use_count() == owners);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -7,6 +7,7 @@ namespace counting_heap {
 
 std::size_t allocations();
 std::size_t live_blocks();
+std::size_t live_bytes();
 
 /// The `n`th allocation from now throws, counting from 1. Zero: none.
 void fail_at(std::size_t n);

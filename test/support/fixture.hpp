@@ -62,13 +62,13 @@ inline void rethrow(const std::exception_ptr& exception) {
 /// Connected loopback sockets.
 inline std::pair<tcp::socket, tcp::socket> socket_pair(const asio::any_io_executor& ex) {
   tcp::acceptor acceptor(ex, {asio::ip::address_v4::loopback(), 0});
-  tcp::socket near(ex);
-  near.connect(acceptor.local_endpoint());
-  tcp::socket far(ex);
-  acceptor.accept(far);
-  near.set_option(tcp::no_delay(true));
-  far.set_option(tcp::no_delay(true));
-  return {std::move(near), std::move(far)};
+  tcp::socket local(ex);
+  local.connect(acceptor.local_endpoint());
+  tcp::socket remote(ex);
+  acceptor.accept(remote);
+  local.set_option(tcp::no_delay(true));
+  remote.set_option(tcp::no_delay(true));
+  return {std::move(local), std::move(remote)};
 }
 
 /// Runs a context on several threads until it has no work.

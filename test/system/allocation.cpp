@@ -220,4 +220,23 @@ BOOST_AUTO_TEST_CASE(a_throwing_move_costs_only_its_own_wait) {
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(memory_goes_back_after_a_spike, virtual_context) {
+  constexpr std::size_t megabyte = 1U << 20U;
+  std::vector<wheel_timer> timers;
+  timers.reserve(100'000);
+  delay_queue<int> queue(io);
+  const std::size_t before = counting_heap::live_bytes();
+  for (int i = 0; i < 100'000; ++i) {
+    // Scattered, so that the last to go lie all over the memory.
+    const milliseconds delay((i * 7919) % 1000);
+    timers.emplace_back(io, delay).async_wait([](error_code) {});
+    queue.push_after(delay, i);
+  }
+  BOOST_TEST(counting_heap::live_bytes() > before + (10 * megabyte));
+  advance(1s);
+  while (queue.try_pop()) {
+  }
+  BOOST_TEST(counting_heap::live_bytes() < before + (2 * megabyte));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

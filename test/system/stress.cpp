@@ -6,7 +6,9 @@
 
 #include "support/fixture.hpp"
 
+#if defined(__linux__)
 #include <sys/resource.h>
+#endif
 #include <deque>
 
 BOOST_AUTO_TEST_SUITE(stress_tests)
@@ -163,9 +165,11 @@ BOOST_AUTO_TEST_CASE(no_wait_is_early_lost_or_doubled) {
   constexpr unsigned rounds = 10;
   for (unsigned round = 0; round < rounds; ++round) {
     run_round(total / rounds, round % 5 == 4, round);
+#if defined(__linux__)
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     BOOST_TEST_MESSAGE("round " << round << ": peak resident memory " << usage.ru_maxrss << " kB");
+#endif
   }
 }
 

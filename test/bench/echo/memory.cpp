@@ -22,6 +22,7 @@ struct in_memory {
 figures echo_in_memory(std::size_t count) {
   return compare({serving<in_memory>("bare", count, bare<memory_stream>),
                   serving<in_memory>("watchdog", count, with_watchdog<memory_stream>),
+                  serving<in_memory>("floor", count, with_floor<memory_stream>),
 #if BOOST_VERSION >= 108600
                   serving<in_memory>("cancel_after", count, with_cancel_after<memory_stream>),
 #endif

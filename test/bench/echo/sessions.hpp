@@ -9,6 +9,7 @@
 #include <tickwheel/timeout.hpp>
 
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #if BOOST_VERSION >= 108600
@@ -92,6 +93,29 @@ session with_watchdog(Stream& stream, server& host) {
     if (read_error) co_return;
     deadline = steady::now() + idle_limit;
     co_await stream.async_write_some(asio::buffer(data, size), awaited);
+    ++host.served;
+  }
+}
+
+/// The least that a limit on each operation could do: read the clock, and put a signal of its own
+/// between the caller's slot and the operation. It has no lock, and never passes.
+template <class Stream>
+session with_floor(Stream& stream, server& host) {
+  asio::cancellation_signal signal;
+  const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+  asio::cancellation_slot theirs = state.slot();
+  time_point deadline;
+  const auto limited = [&] {
+    deadline = steady::now() + idle_limit;
+    if (theirs.is_connected())
+      theirs.assign([&signal](asio::cancellation_type type) { signal.emit(type); });
+    return asio::bind_cancellation_slot(signal.slot(), awaited);
+  };
+  message data{};
+  while (true) {
+    const auto [read_error, size] = co_await stream.async_read_some(asio::buffer(data), limited());
+    if (read_error) co_return;
+    co_await stream.async_write_some(asio::buffer(data, size), limited());
     ++host.served;
   }
 }

@@ -43,6 +43,10 @@ def strands(get):
         for n in CONNECTIONS:
             ours, peer = (get("strands", shape, n, timer) for timer in ("wheel_timer", "steady_timer"))
             yield Row(f"{work}, {n:,}", ours, "steady_timer", peer, ratio=ratio)
+    for shape in ["rearmed", "made_anew", "awaited"]:
+        for n in CONNECTIONS:
+            least, peer = (get("strands", shape, n, timer) for timer in ("floor", "steady_timer"))
+            yield Row(f"the floor of {shape}, {n:,}", least, "steady_timer", peer)
     ours, peer = (get("strands", "bytes", 100_000, timer) for timer in ("wheel_timer", "steady_timer"))
     yield Row("bytes for a timer and its wait", ours, "steady_timer", peer)
 
@@ -54,6 +58,7 @@ def limits_in_memory(get):
 
     for method, peer, most in [
         ("timed_stream", "watchdog", 15), ("timeout", "cancel_after", 40), ("idle_reaper", "watchdog", None),
+        ("floor", "watchdog", None),
     ]:
         for n in CONNECTIONS:
             yield Row(f"{method}, {n:,}", percent(method, n), peer, percent(peer, n), at_most=most)

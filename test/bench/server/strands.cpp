@@ -1,6 +1,7 @@
 // Timers as servers use them: each connection has a strand, held as an `any_io_executor`, on which
 // it serves a chain of requests. Each timer's handler owns the connection.
 
+#include "server/floor_timer.hpp"
 #include "support/asio_loop.hpp"
 #include "support/heap.hpp"
 #include "support/paired.hpp"
@@ -160,6 +161,7 @@ std::size_t rounds_for(std::size_t count) { return scaled(count > 1000 ? 15 : 60
 template <template <class> class Use, std::size_t Threads = 1>
 figures beside_steady_timer(std::size_t count) {
   return compare({using_timer<no_timer>("bare", count, Threads),
+                  using_timer<Use<floor_timer>>("floor", count, Threads),
                   using_timer<Use<steady_timer>>("steady_timer", count, Threads),
                   using_timer<Use<wheel_timer>>("wheel_timer", count, Threads)},
                  rounds_for(count), 1);

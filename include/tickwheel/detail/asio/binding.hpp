@@ -58,24 +58,21 @@ class counted_binding : public binding, pinned {
 class binding_cache : pinned {
  public:
   binding_cache() = default;
-  ~binding_cache() { remember(nullptr); }
+  ~binding_cache() { replace_latest(nullptr); }
 
-  /// Returns a new reference, or null.
-  [[nodiscard]] counted_binding* find(const io_strand& strand) noexcept {
+  /// Returns a new reference to a binding of `ex`, which holds `strand`.
+  [[nodiscard]] counted_binding* bind(const binding& service, const asio::any_io_executor& ex,
+                                      const io_strand& strand) {
     const std::lock_guard held(mutex_);
-    const bool same = latest_ != nullptr && *strand_ == strand &&
-                      strand_->get_inner_executor() == strand.get_inner_executor();
-    return same && latest_->try_add_reference() ? latest_ : nullptr;
-  }
-
-  void remember(counted_binding* newest) noexcept {
-    const std::lock_guard held(mutex_);
-    if (latest_ != nullptr) latest_->cached_in_.store(nullptr, std::memory_order_release);
-    latest_ = newest;
-    if (newest == nullptr) return;
-    strand_ = newest->executor->target<io_strand>();
-    BOOST_ASSERT(strand_ != nullptr);
-    newest->cached_in_.store(this, std::memory_order_relaxed);
+    if (latest_ != nullptr && *strand_ == strand &&
+        strand_->get_inner_executor() == strand.get_inner_executor() &&
+        latest_->try_add_reference()) {
+      return latest_;
+    }
+    replace_latest(new counted_binding(service, ex));
+    strand_ = latest_->executor->target<io_strand>();
+    latest_->cached_in_.store(this, std::memory_order_relaxed);
+    return latest_;
   }
 
   void forget(const counted_binding& dying) noexcept {
@@ -84,13 +81,20 @@ class binding_cache : pinned {
   }
 
  private:
+  void replace_latest(counted_binding* newest) noexcept {
+    if (latest_ != nullptr) latest_->cached_in_.store(nullptr, std::memory_order_release);
+    latest_ = newest;
+  }
+
   spin_lock mutex_{true};
   counted_binding* latest_ = nullptr;
   const io_strand* strand_ = nullptr;  // Inside `latest_`.
 };
 
 inline void counted_binding::release() noexcept {
-  if (references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  const bool sole_owner = cached_in_.load(std::memory_order_acquire) == nullptr &&
+                          references_.load(std::memory_order_acquire) == 1;
+  if (!sole_owner && references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (binding_cache* const cache = cached_in_.load(std::memory_order_acquire)) cache->forget(*this);
   delete this;
 }

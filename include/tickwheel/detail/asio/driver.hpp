@@ -3,6 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/bare_context.hpp>
 #include <tickwheel/detail/asio/binding.hpp>
+#include <tickwheel/detail/asio/driver_cache.hpp>
 #include <tickwheel/detail/asio/real_wait_traits.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
@@ -27,6 +28,9 @@ class driver final : event_loop {
 
   [[nodiscard]] engine& core() const noexcept { return *engine_; }
   [[nodiscard]] bare_context& context() noexcept { return context_; }
+
+  /// For one that `use_service` has returned, and so is not the loser of a race to be made.
+  void enter_cache(const asio::execution_context& owner) noexcept { cache_.offer(owner, *this); }
 
   /// For an executor that `is_plain`.
   [[nodiscard]] const binding& plain_binding(const asio::any_io_executor& ex) {
@@ -73,6 +77,7 @@ class driver final : event_loop {
   void run_batch(Batch batch);
 
   engine::reference engine_;
+  driver_cache& cache_;
   bare_context context_;
   binding plain_{engine_.get(), this, &context_.plain()};
   asio::strand<executor_type> strand_;

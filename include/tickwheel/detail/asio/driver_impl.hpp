@@ -13,21 +13,18 @@ namespace tickwheel::detail {
 
 driver::driver(asio::execution_context& context, const wheel_options& options)
     : engine_(engine::create(options, *this)),
+      cache_(driver_cache::of(context)),
       context_(context),
       strand_(executor_type(context_)),
       timer_(executor_type(context_)) {
   library_built_from_these_headers<fingerprint, sizeof(engine)>();
 }
 
-driver::~driver() = default;
+driver::~driver() { cache_.forget(*this); }
 
 counted_binding* driver::bind(const asio::any_io_executor& ex) {
   const io_strand* const strand = context_.as_strand(ex);
-  if (strand == nullptr) return new counted_binding(plain_, ex);
-  if (counted_binding* const shared = strands_.find(*strand)) return shared;
-  auto* const made = new counted_binding(plain_, ex);
-  strands_.remember(made);
-  return made;
+  return strand == nullptr ? new counted_binding(plain_, ex) : strands_.bind(plain_, ex, *strand);
 }
 
 template <std::invocable Function>

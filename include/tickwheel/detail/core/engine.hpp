@@ -182,6 +182,7 @@ class engine : pinned {
     request_abort_drain();
     wait_op& op = *std::exchange(entry.waits, nullptr);
     if (entry.unbatched()) {
+      platform::prefetch_all(&op, 320);
       queue(op, outcome::aborted);
     } else {
       aborted_.push_aborted(op);

@@ -159,6 +159,7 @@ class stream_guard : public limit {
 
   /// Returns the limit to blame for `ec`, or none.
   error end(direction way, const error_code& ec, bool progressed, upcall& running) noexcept {
+    platform::prefetch_all(&mutex, sizeof(stream_guard) - sizeof(limit));
     const std::lock_guard held(mutex);
     upcall_ = &running;
     upcall_thread_ = mutex.holder();

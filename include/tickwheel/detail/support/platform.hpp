@@ -41,6 +41,13 @@ inline void prefetch(const void* address, std::size_t last) noexcept {
   prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(address) + last));
 }
 
+/// Fetches `size` bytes at once, where a lock between the uses would make each miss wait its turn.
+inline void prefetch_all(const void* address, std::size_t size) noexcept {
+  for (std::size_t at = 0; at < size; at += 64) {
+    prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(address) + at));
+  }
+}
+
 inline void relax_cpu() noexcept {
 #if defined(__GNUC__) && defined(__x86_64__)
   __builtin_ia32_pause();
