@@ -1,3 +1,5 @@
+find_package(CLI11 2.1 CONFIG REQUIRED)
+
 function(tickwheel_example_defaults target)
   target_link_libraries(${target} PRIVATE tickwheel::tickwheel ${ARGN})
   tickwheel_warnings(${target})
@@ -12,7 +14,7 @@ endfunction()
 
 add_library(example_common STATIC common/command_line.cpp common/console.cpp common/network.cpp)
 target_include_directories(example_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-tickwheel_example_defaults(example_common)
+tickwheel_example_defaults(example_common CLI11::CLI11)
 
 add_library(example_echo STATIC common/echo.cpp)
 tickwheel_example_defaults(example_echo example_common)

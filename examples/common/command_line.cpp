@@ -2,11 +2,12 @@
 
 #include "console.hpp"
 
+#include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <iomanip>
 #include <iostream>
 
 namespace example {
@@ -51,17 +52,15 @@ nanoseconds unit_named(std::string_view name) {
   throw usage_error(quote(name) + " is not a unit of time; use ns, us, ms, s, m, h or d");
 }
 
-void print_help(std::string_view program, std::string_view summary,
-                const std::vector<option>& options) {
-  std::cout << "Usage: " << printable(program) << " [options]\n\n"
-            << summary << "\n\n"
-            << std::left;
-  for (const option& each : options) {
-    std::cout << "  " << std::setw(22) << join("--", each.name, ' ', each.placeholder) << each.help
-              << " (default: " << each.default_value << ")\n";
+void set_from(const option& target, const std::vector<std::string>& words) {
+  std::string value;
+  for (const std::string& word : words) value += word + ' ';
+  if (trim(value).empty()) throw usage_error(join("--", target.name, " needs a value"));
+  try {
+    target.set(trim(value));
+  } catch (const usage_error& error) {
+    throw usage_error(join("--", target.name, ": ", error.what()));
   }
-  std::cout << "  " << std::setw(22) << "--help" << "show this text\n\n"
-            << "A TIME is a number and a unit: 250ms, 30s, 1.5m, 2 minutes, 1h 30m.\n";
 }
 
 }  // namespace
@@ -107,29 +106,28 @@ option duration_option(std::string name, nanoseconds& value, std::string help) {
 
 bool parse_command_line(int argc, char** argv, std::string_view summary,
                         const std::vector<option>& options) {
-  const std::vector<std::string_view> words(argv, argv + argc);
-  if (std::ranges::any_of(words, [](auto word) { return word == "--help" || word == "-h"; })) {
-    print_help(words.front(), summary, options);
+  CLI::App app(std::string(summary), printable(argv[0]));
+  app.allow_extras()->footer("A TIME is a number and a unit: 250ms, 30s, 1.5m, 2 minutes, 1h 30m.");
+  for (const option& each : options) {
+    // Any number of words, so that `--idle 2 minutes` needs no quotes.
+    app.add_option_function<std::vector<std::string>>(
+           "--" + each.name, std::bind_front(set_from, each),
+           join(each.help, " (default: ", each.default_value, ')'))
+        ->type_name(each.placeholder)
+        ->expected(0, -1)
+        ->trigger_on_parse();
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    std::cout << app.help();
     return false;
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(error.what());
   }
-  for (std::size_t i = 1; i < words.size();) {
-    const std::string_view word = words[i++];
-    const std::string name(word.substr(0, word.find('=')));
-    const auto found =
-        std::ranges::find_if(options, [&](const option& each) { return "--" + each.name == name; });
-    if (found == options.end()) throw usage_error("unknown option " + quote(name));
-
-    // A value runs up to the next option, so that `--idle 2 minutes` needs no quotes.
-    std::string value(word.substr(std::min(name.size() + 1, word.size())));
-    while (i < words.size() && !words[i].starts_with("--")) value += join(' ', words[i++]);
-    if (trim(value).empty()) throw usage_error(name + " needs a value");
-    try {
-      found->set(trim(value));
-    } catch (const usage_error& error) {
-      throw usage_error(join(name, ": ", error.what()));
-    }
-  }
-  return true;
+  if (app.remaining_size() == 0) return true;
+  const std::string unknown = app.remaining().front();
+  throw usage_error("unknown option " + quote(unknown.substr(0, unknown.find('='))));
 }
 
 int report(const std::exception& error) {

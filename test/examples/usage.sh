@@ -11,7 +11,7 @@ refused() {
 
 for program in echo_server http_server chat_server deadline_client reconnecting_client demo; do
   exits 0 "$program" --help
-  matches "$output" "^Usage: $program .*--[a-z]+ TIME .*default: "
+  matches "$output" "Usage: $program .*--[a-z]+ TIME .*default: "
   refused 'unknown option "--colour"' "$program" --colour=red
 done
 
