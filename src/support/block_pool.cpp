@@ -15,7 +15,8 @@ block_pool::block block_pool::take_from_slab(std::size_t lines) {
 
 void block_pool::give_to_slab(block spent, std::size_t lines) noexcept {
   // All but the slab's link.
-  platform::poison(static_cast<void**>(spent.memory) + 1, (lines * line) - sizeof(void*));
+  platform::poison(static_cast<std::byte*>(spent.memory) + sizeof(void*),
+                   (lines * line) - sizeof(void*));
   slabs_[lines - 1].give_back(spent);
   for (std::size_t i = 0; i < most_lines && in_use_ + few < recent_count_; ++i) {
     if (link* const first = recent_[i]) {

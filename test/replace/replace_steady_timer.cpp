@@ -1,5 +1,7 @@
 // Built with tickwheel::replace_steady_timer, so that other people's timers follow virtual time.
 
+#include <tickwheel/real_timer.hpp>
+
 #include "support/fixture.hpp"
 
 #include <boost/beast/core/flat_buffer.hpp>

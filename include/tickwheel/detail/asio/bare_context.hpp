@@ -158,9 +158,8 @@ class bare_context : pinned {
     BOOST_ASSERT(&context_of(ex) == &context_);
     if (known()) return;
     using context_type = std::remove_reference_t<decltype(context_of(ex))>;
-    if constexpr (std::derived_from<context_type, asio::io_context>) {
-      adopt(context_of(ex));
-    } else if constexpr (std::derived_from<context_type, asio::thread_pool>) {
+    if constexpr (std::derived_from<context_type, asio::io_context> ||
+                  std::derived_from<context_type, asio::thread_pool>) {
       adopt(context_of(ex));
     } else {
       learn_erased(erase(ex));

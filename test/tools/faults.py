@@ -1,0 +1,53 @@
+"""The faults that `mutate` plants."""
+
+# Name, file in src/, the right code, the wrong code.
+IN_SOURCES = [
+    ("rounding down", "schedule", ": clock_.deadline_tick(entry.expiry)", ": clock_.tick_at(entry.expiry)"),
+    ("a missed wake-up", "schedule", "  ticks_.need(needed, now_);\n", ""),
+    ("an earlier deadline only stored", "schedule", " || !may_stay(*entry)", ""),
+    ("a staged entry skipped", "schedule", "if (staged_.empty()) {", "if (true) {"),
+    ("a cursor left on a moved timer", "schedule", "wheel_.replace(from, to);", "to.replace(from), to.slot = from.slot;"),
+    ("an unbounded tick", "delivery", "chunk = 256", "chunk = 1 << 30"),
+    ("a load that is never measured", "delivery", "slice_.begin(now, load_.slice())", "slice_.begin(now, load_meter::shortest_slice)"),
+    ("no extra drains", "delivery", "    drains.extend();\n", ""),
+    ("a shared drain", "delivery", "alone = entry.unbatched()", "alone = false"),
+    ("a wait that overtakes an aborted one", "delivery", "if (core_.rounds_.must_skip(entry.skips_round)) {", "if (false) {"),
+    ("a queue that starves the wheel", "delivery", " || (front != nullptr && front->has_backlog);", ";"),
+    ("judging straight after a stall", "delivery", "catch_up_.note_stall(now, waited);", ";"),
+    ("a dropped lock", "engine", "mutex_(!options.single_threaded)", "mutex_(false)"),
+    ("work never released", "engine", "if (admission_.holds_needless_work()) admission_.release_work();", ""),
+    ("a skipped cascade", "wheel", "level <= cascading_", "level < cascading_"),
+    ("overtaking a cascade", "wheel", "      level = above - 1;\n", ""),
+    ("stop ignored in a batch", "engine_waits", "return batched && loop_.can_batch();", "return batched;"),
+    ("no check on arrival", "engine_waits", "} else if (entry.expiry <= now) {", "} else {"),
+    ("a late touch ignored", "engine_waits", "    refresh(*op.owner);\n", ""),
+    ("cancel misses a queued wait", "engine_waits", "    op.result = outcome::aborted;\n", ""),
+    ("cancellations that hold a timer back", "engine_waits", "!op.owner->held_back", "true"),
+    ("evicting by a stale rank", "reaper", "active > watch.ranked_at_", "false"),
+    ("an eviction that never ends", "reaper", " && watch.ranked_at_ < over_capacity_since_", ""),
+    ("captures kept after cancel", "scheduler", "if (!in_use) release_function();", ""),
+    ("a pop from a half-sorted tick", "delay_order", "certain && first", "first"),
+    ("a moving queue taken for idle", "stream_limits", "*bytes != unsent_", "false"),
+]
+
+# A changed header rebuilds every suite, so each of these also names the one that must notice.
+IN_HEADERS = [
+    ("a tick that rounds down", "wheel_clock", "tick_.divide(elapsed(when) - 1) + 1", "tick_.divide(elapsed(when))", "wheel_timer"),
+    ("one wait past the cap", "admission", "before >= cap_ && capped", "before > cap_ && capped", "parts"),
+    ("a sleep that is not interrupted", "wake_up", "    if (state_ == states::asleep) loop_.interrupt();\n", "", "parts"),
+    ("a catch-up without sleeps", "catch_up", "is_virtual ? 0 : 2", "is_virtual ? 0 : 0", "pacing"),
+    ("a margin kept under a new limit", "activity_stamp", "    latest_.exchange(now);\n", "", "idle_timer"),
+    ("a pool that keeps every block", "block_pool", "--in_use_ + few < recent_count_ || ", "--in_use_, ", "block_pool"),
+    ("a cancellation that is not repeated", "limit_state", "if (first || !in_grace) emit", "if (first) emit", "repeats"),
+    ("a goodbye that is cut short", "limit_state", "return now < from;", "return false;", "repeats"),
+    ("a limit judged during a stall", "limit", "if (loop.io_seen(held, deadline)) return false;", "if (true) return false;", "busy_loop"),
+    ("a second read let in", "stream_guard", "      if (state.busy()) return asio::error::already_started;\n", "", "timed_stream"),
+    ("progress that renews nothing", "stream_guard", "    if (progressed) limits_.note_progress();\n", "", "timed_stream"),
+    ("a pending read given a new deadline", "stream_guard", "!closes() || !(connecting || of(way).busy())", "true", "tcp_stream"),
+    ("an attempt with no time left", "retry_op", "      if (plan_.out_of_time(clock_.now())) {", "      if (false) {", "async_retry"),
+    ("hedges that run on", "retry_op", "    stop(asio::cancellation_type::terminal);\n", "", "async_hedge"),
+    ("a step with more than its budget", "time_budget", "std::min(expiry_, detail::later_by(now(), limit))", "detail::later_by(now(), limit)", "time_budget"),
+    ("an expired entry renewed", "map_state", "    if ((*found)->deadline <= now) return false;\n", "", "expiring_map"),
+    ("an expired entry replaced in silence", "map_state", "if (old.deadline <= now) {", "if (false) {", "expiring_map"),
+    ("a stale key that names another value", "delay_state", "entry->serial == ticket.serial ? entry : nullptr", "entry", "delay_queue"),
+]
