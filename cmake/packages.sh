@@ -28,6 +28,15 @@ need_packages() {
   }
 }
 
+# unpack_packages DIRECTORY NAME...: for those that could not be installed without removing others.
+unpack_packages() {
+  [[ ! -d $1/usr ]] || return 0
+  echo "Unpacking into $1: ${*:2}"
+  refresh_package_lists
+  mkdir -p "$1"
+  (cd "$1" && apt-get download -qq "${@:2}" && for file in *.deb; do dpkg -x "$file" .; done)
+}
+
 # The newest version, from 1.81 on, among the libboost1.N-dev names on standard input.
 newest_boost() { sed -nE 's/^libboost1\.(8[1-9]|9[0-9])-dev.*/1.\1/p' | sort -V | tail -n 1; }
 

@@ -246,8 +246,8 @@ BOOST_AUTO_TEST_CASE(cancel_reaches_a_task_queued_on_a_strand) {
 #if defined(__linux__)
 BOOST_AUTO_TEST_CASE(its_own_thread_has_a_name) {
   std::array<char, 16> name{};
-  task_scheduler tasks({}, [&] { pthread_getname_np(pthread_self(), name.data(), name.size()); });
-  tasks.submit_after(0s, [] {}).result.get();
+  task_scheduler named({}, [&] { pthread_getname_np(pthread_self(), name.data(), name.size()); });
+  named.submit_after(0s, [] {}).result.get();
   BOOST_TEST(name.data() == std::string("tickwheel"));
 }
 #endif
