@@ -135,11 +135,9 @@ class basic_wheel_timer {
   void wait() {
     const detail::wheel_clock& clock = timer_.core().clock();
     if (clock.now() >= expiry()) return;
-    if (clock.is_virtual()) {
-      timer_.core().advance(detail::between(clock.now(), expiry()));
-    } else {
-      std::this_thread::sleep_until(expiry());
-    }
+    if (clock.is_virtual()) return timer_.core().advance(detail::between(clock.now(), expiry()));
+    // On Windows a sleep can end early.
+    while (clock.now() < expiry()) std::this_thread::sleep_until(expiry());
   }
 
   /// As `wait()`. Clears `ec`.

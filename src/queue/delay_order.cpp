@@ -64,8 +64,8 @@ time_point delay_order::next_look(std::size_t spoken_for) const noexcept {
   if (promised_.size() > spoken_for) return promised_.begin()->deadline;
   if (unfinished_) return time_point::min();
   const tick_t tick = wheel_.next_event();
-  const time_point far = tick == no_tick ? never : clock_.start_of(tick);
-  return near_.empty() ? far : std::min(far, near_.begin()->deadline);
+  const time_point on_wheel = tick == no_tick ? never : clock_.start_of(tick);
+  return near_.empty() ? on_wheel : std::min(on_wheel, near_.begin()->deadline);
 }
 
 }  // namespace tickwheel::detail

@@ -1,5 +1,6 @@
 // Everything at once, on four threads and the real clock.
-// `test_stress -- OPERATIONS` runs longer, and reports its memory as it goes.
+// After `--`, the test program takes a number of operations; with `-l message` it reports its
+// memory.
 
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/wheel_timer.hpp>

@@ -147,8 +147,9 @@ BOOST_AUTO_TEST_CASE(no_reaper_callback_starts_after_its_drop) {
   std::atomic<int> dropped = 0;
   const auto connection = [&](int lifetime) -> awaitable<void> {
     const auto open = std::make_shared<bool>(true);
-    idle_watch watch = reaper.watch(co_await asio::this_coro::executor,
-                                    [&, open](idle_event) { after_drop += *open ? 0 : 1; });
+    // Apart, or GCC 12 destroys the lambda's captures twice.
+    const auto ex = co_await asio::this_coro::executor;
+    idle_watch watch = reaper.watch(ex, [&, open](idle_event) { after_drop += *open ? 0 : 1; });
     for (int i = 0; i < 3; ++i) {
       co_await async_sleep(lifetime * 1us, use_awaitable);
       watch.touch();

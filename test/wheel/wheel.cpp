@@ -136,9 +136,9 @@ BOOST_AUTO_TEST_CASE(agrees_with_a_sorted_model) {
 
 BOOST_AUTO_TEST_CASE(a_jump_costs_by_timers_not_by_ticks) {
   wheel subject(64, tick_t{1} << 53);
-  node far;
-  far.deadline = (tick_t{1} << 52) + 12345;
-  subject.insert(far, far.deadline);
+  node distant;
+  distant.deadline = (tick_t{1} << 52) + 12345;
+  subject.insert(distant, distant.deadline);
   int expired = 0;
   BOOST_TEST(subject.advance(tick_t{1} << 53, subject.levels(), deadline_of,
                              [&](wheel_node&) { ++expired; }));

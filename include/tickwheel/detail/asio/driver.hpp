@@ -69,6 +69,7 @@ class driver final : event_loop {
 
   TICKWHEEL_DECL void woken(bool time_came);
   TICKWHEEL_DECL void drain();
+  TICKWHEEL_DECL void watch_for_shutdown() noexcept;
 
   template <std::invocable Function>
   void post_in(reserved_memory& memory, Function function) noexcept;
@@ -87,6 +88,10 @@ class driver final : event_loop {
   reserved_memory drain_memory_{};
   reserved_memory probe_memory_{};
   reserved_memory abort_memory_{};
+#if defined(BOOST_ASIO_HAS_IOCP)
+  reserved_memory watch_memory_{};
+  bool watched_ = false;
+#endif
   slab_store extra_drains_{sizeof(extra_drain), alignof(extra_drain)};  // Under the engine's lock.
 };
 

@@ -6,7 +6,9 @@
 
 #include <boost/asio/bind_allocator.hpp>
 
+#include <memory>
 #include <new>
+#include <tuple>
 
 // NOLINTBEGIN(misc-definitions-in-headers): inline, or in one translation unit.
 namespace tickwheel::detail {
@@ -29,7 +31,7 @@ counted_binding* driver::bind(const asio::any_io_executor& ex) {
 
 template <std::invocable Function>
 void driver::post_in(reserved_memory& memory, Function function) noexcept {
-  context_.post(function, fixed_allocator<void, reserved_memory>(memory));
+  context_.post(std::move(function), fixed_allocator<void, reserved_memory>(memory));
 }
 
 void driver::post_tick() noexcept {
@@ -94,7 +96,22 @@ void driver::run_batch(Batch batch) {
 
 void driver::interrupt() noexcept { timer_.cancel(); }
 
-void driver::hold_work(bool hold) noexcept { context_.hold_work(hold); }
+void driver::hold_work(bool hold) noexcept {
+  context_.hold_work(hold);
+  if (hold) watch_for_shutdown();
+}
+
+// A service that is made while its context shuts down is never told to, and on Windows that
+// shutdown waits until all work is gone. The sign of it is a handler that is destroyed uncalled.
+void driver::watch_for_shutdown() noexcept {
+#if defined(BOOST_ASIO_HAS_IOCP)
+  if (context_.io() == nullptr || std::exchange(watched_, true)) return;
+  const auto shut_down_driver = [](driver* self) { self->shut_down(); };
+  std::unique_ptr<driver, decltype(shut_down_driver)> unless_called(this);
+  post_in(watch_memory_,
+          [guard = std::move(unless_called)]() mutable { std::ignore = guard.release(); });
+#endif
+}
 
 // A thread_pool cannot be asked.
 bool driver::can_batch() const noexcept {

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -103,7 +104,9 @@ inline std::chrono::steady_clock::time_point coarse_now() noexcept {
 }
 inline std::chrono::nanoseconds coarse_lag() noexcept { return {}; }
 inline void name_this_thread(const char* /*name*/) noexcept {}
-inline std::optional<std::size_t> unsent_bytes(int /*socket*/) noexcept { return std::nullopt; }
+std::optional<std::size_t> unsent_bytes(std::integral auto /*socket*/) noexcept {
+  return std::nullopt;
+}
 
 #endif
 
