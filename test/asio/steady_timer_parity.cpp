@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_move_takes_the_waits_along, Timer, both) {
   BOOST_CHECK(from.expiry() == time_point());
   BOOST_TEST(from.cancel() == 0U);
   from.async_wait(note(results));
-  io.poll();
+  while (results.empty()) io.run_one();
   BOOST_TEST(to.cancel() == 1U);
   io.run();
   CHECK_EACH(results, (codes{ok, aborted}));

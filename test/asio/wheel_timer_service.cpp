@@ -4,8 +4,6 @@
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
 
-#include <latch>
-
 #if defined(__unix__)
 #include <sys/wait.h>
 #include <unistd.h>
@@ -118,6 +116,7 @@ BOOST_AUTO_TEST_CASE(a_wait_for_ever_keeps_run_alive_without_waking) {
   codes results;
   wheel_timer timer(io, nanoseconds::max());
   timer.async_wait(note(results));
+  io.poll();
   BOOST_TEST(io.run_for(10ms) == 0U);
   BOOST_TEST(!io.stopped());
   BOOST_TEST(timer.cancel() == 1U);
@@ -336,7 +335,8 @@ BOOST_AUTO_TEST_CASE(a_slow_handler_holds_back_nothing_in_its_batch) {
   wheel_timer timer(io, 2ms);
   for (int i = 0; i < 3; ++i) {
     timer.async_wait([&](error_code) {
-      all_running.arrive_and_wait();
+      all_running.count_down();
+      wait_for(all_running);
       ++released;
     });
   }

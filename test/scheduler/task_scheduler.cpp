@@ -3,8 +3,6 @@
 #include "support/fixture.hpp"
 #include "support/log_capture.hpp"
 
-#include <latch>
-
 #if defined(__linux__)
 #include <pthread.h>
 #endif
@@ -94,9 +92,9 @@ BOOST_AUTO_TEST_CASE(a_producer_never_waits_for_a_running_task) {
   task_scheduler tasks;
   const task_handle busy = tasks.schedule_at_fixed_rate(0s, 1h, [&] {
     running.count_down();
-    released.wait();
+    wait_for(released);
   });
-  running.wait();
+  wait_for(running);
   BOOST_TEST(tasks.schedule_after(0s, [] {}).cancel());
   BOOST_TEST(busy.cancel());
   BOOST_TEST(tasks.stop().empty());
@@ -112,7 +110,7 @@ BOOST_AUTO_TEST_CASE(a_task_may_use_its_scheduler_while_the_destructor_waits) {
       running.count_down();
       while (!refusal) refusal = thrown_code([&] { tasks.schedule_after(1h, [] {}).cancel(); });
     });
-    running.wait();
+    wait_for(running);
   }
   BOOST_TEST(refusal == error_code(error::stopped));
 }

@@ -131,6 +131,8 @@ BOOST_AUTO_TEST_CASE(the_directions_are_independent) {
   BOOST_TEST(elapsed_ms() == 30'000);
 }
 
+// These need a kernel that makes room at once, and tells what is in its queue.
+#if defined(__linux__)
 BOOST_AUTO_TEST_CASE(a_slow_write_survives_while_it_progresses) {
   stream->set_write_idle(1s);
   flood();
@@ -146,7 +148,6 @@ BOOST_AUTO_TEST_CASE(a_slow_write_survives_while_it_progresses) {
   BOOST_TEST(elapsed_ms() == 11'000);
 }
 
-#if defined(__linux__)
 BOOST_AUTO_TEST_CASE(a_write_survives_while_the_kernels_queue_moves) {
   stream->set_write_idle(1s);
   std::vector<char> sink(1024);

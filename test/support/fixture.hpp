@@ -6,6 +6,8 @@
 #include <tickwheel/run_virtual.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
+#include <latch>
+
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using namespace tickwheel;
@@ -69,6 +71,11 @@ inline std::pair<tcp::socket, tcp::socket> socket_pair(const asio::any_io_execut
   local.set_option(tcp::no_delay(true));
   remote.set_option(tcp::no_delay(true));
   return {std::move(local), std::move(remote)};
+}
+
+/// MinGW's `std::latch::wait` can miss its wake-up.
+inline void wait_for(const std::latch& latch) {
+  while (!latch.try_wait()) std::this_thread::sleep_for(100us);
 }
 
 /// Runs a context on several threads until it has no work.

@@ -186,7 +186,12 @@ BOOST_AUTO_TEST_CASE(closing_is_the_safe_way_to_give_up_in_the_limits_own_tick) 
   async_sleep(ex, 1s, [&](error_code) { socket.close(); });
   socket.async_read_some(buffer, timeout(1s, note(results)));
   run();
+#if defined(BOOST_ASIO_HAS_IOCP)
+  // The kernel reports the close, in its own time and words.
+  BOOST_TEST((results.size() == 1U && results[0].failed()));
+#else
   CHECK_EACH(results, codes{aborted});
+#endif
 }
 
 BOOST_AUTO_TEST_CASE(an_always_ready_loop_ends_at_the_deadline) {

@@ -30,7 +30,7 @@ class limited_op final : public limit_state {
     using allocator_type = given_allocator;
     using cancellation_slot_type = inline_signal::slot_type;
 
-    explicit completion(pointer op) noexcept : op_(op.detach()) {}
+    explicit completion(limited_op& op) noexcept : op_(&op) { intrusive_ptr_add_ref(op_); }
     completion(completion&& other) noexcept : op_(std::exchange(other.op_, nullptr)) {}
     completion(const completion&) = delete;
     completion& operator=(const completion&) = delete;
@@ -118,7 +118,7 @@ class limited_op final : public limit_state {
                     Initiate initiate) {
     auto theirs = asio::get_associated_cancellation_slot(handler);
     const pointer op = make(source, type, grace_rule, io, std::forward<From>(handler));
-    completion done(op);
+    completion done(*op);
     if (theirs.is_connected()) theirs.template emplace<link_type>(*op, source.mutex());
     const error_code refusal = op->arm(when, now);
     if (refusal && source.closed(source.lock())) return;
