@@ -168,13 +168,16 @@ BOOST_AUTO_TEST_CASE(a_failed_allocation_loses_no_task_watch_or_value) {
     std::optional<task_scheduler> tasks;
     std::optional<idle_reaper> reaper;
     std::optional<delay_queue<int>> queue;
-    std::optional<wheel_ticker> ticker;
+    std::unique_ptr<wheel_ticker> ticker;  // GCC 12 takes an optional one for uninitialised.
     idle_watch watch;
     books.start([&] { tasks.emplace(strand).schedule_after(1s, books.handler()); });
     books.start([&] {
       watch = reaper.emplace(strand, reaper_limits{.max_lifetime = 1s}).watch(books.handler());
     });
-    books.start([&] { ticker.emplace(strand, 1s).async_wait(books.handler()); });
+    books.start([&] {
+      ticker = std::make_unique<wheel_ticker>(strand, 1s);
+      ticker->async_wait(books.handler());
+    });
     books.start([&] {
       queue.emplace(strand).push_after(1s, 1);
       queue->async_pop(books.handler());
