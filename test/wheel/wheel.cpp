@@ -23,7 +23,10 @@ tick_t deadline_of(wheel_node& n) { return static_cast<node&>(n).deadline; }
 class comparison {
  public:
   comparison(std::size_t slots, tick_t last, unsigned seed)
-      : wheel_(slots, last), last_(last), bits_(std::bit_width(slots - 1)), random_(seed) {}
+      : wheel_(slots, last),
+        last_(last),
+        bits_(static_cast<tick_t>(std::bit_width(slots - 1))),
+        random_(seed) {}
 
   void step() {
     node& n = nodes_[below(nodes_.size())];

@@ -125,7 +125,8 @@ class limited_op final : public limit_state {
     if constexpr (Failure::possible) {
       if (refusal) return post_result(io, std::move(done), Failure::make(refusal, io));
     }
-    const scope_exit started([&op] { op->starting_.store(false, std::memory_order_release); });
+    const scope_exit started(
+        [&starting = op->starting_] { starting.store(false, std::memory_order_release); });
     initiate(std::move(done));
     // Its results cannot be made up, so the operation has to run, and is cancelled at once.
     if (refusal) op->visit(now);
