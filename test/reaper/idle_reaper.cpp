@@ -123,6 +123,17 @@ BOOST_AUTO_TEST_CASE(the_longest_idle_is_evicted) {
                            "5 c evicted first closing"}));
 }
 
+BOOST_AUTO_TEST_CASE(eviction_ends_although_all_are_touched_between_its_slices) {
+  for (int i = 0; i < 2000; ++i) add("active");
+  reaper->set_limits({.max_connections = 1990});
+  for (int handlers = 0; handlers < 200; ++handlers) {
+    wheel.advance(1us);
+    for (idle_watch& watch : watches) watch.touch();
+    io.poll_one();
+  }
+  BOOST_TEST(reaper->size() == 1990U);
+}
+
 BOOST_AUTO_TEST_CASE(limits_can_be_shortened_and_lengthened_for_everyone) {
   reaper->set_limits({.all_idle = 1s});
   for (int i = 0; i < 1000; ++i) add("old");

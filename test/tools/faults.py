@@ -40,7 +40,7 @@ IN_HEADERS = [
     ("a pool that keeps every block", "block_pool", "--in_use_ + few < recent_count_ || ", "--in_use_, ", "block_pool"),
     ("a cancellation that is not repeated", "limit_state", "if (first || !in_grace) emit", "if (first) emit", "repeats"),
     ("a goodbye that is cut short", "limit_state", "return now < from;", "return false;", "repeats"),
-    ("a limit judged during a stall", "limit", "if (loop.io_seen(held, deadline)) return false;", "if (true) return false;", "busy_loop"),
+    ("a limit judged during a stall", "limit", "if (loop.io_seen(held, deadline)) return false;", "if (true) return false;", "repeats"),
     ("a second read let in", "stream_guard", "      if (state.busy()) return asio::error::already_started;\n", "", "timed_stream"),
     ("progress that renews nothing", "stream_guard", "    if (progressed) limits_.note_progress();\n", "", "timed_stream"),
     ("a pending read given a new deadline", "stream_guard", "!closes() || !(connecting || of(way).busy())", "true", "tcp_stream"),
