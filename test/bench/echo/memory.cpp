@@ -35,7 +35,8 @@ figures echo_in_memory(std::size_t count) {
 template <class Stream>
 double bytes_each(std::size_t count, session (*start)(Stream&, server&)) {
   const std::size_t before = heap_bytes();
-  const echo_server<in_memory<Stream>> running(count, start);
+  echo_server<in_memory<Stream>> running;
+  for (std::size_t i = 0; i < count; ++i) running.connect(start);
   return per(heap_bytes() - before, count);
 }
 

@@ -18,14 +18,12 @@ template <class Connection>
 class echo_server {
  public:
   template <class Start>
-  echo_server(std::size_t count, Start start) {
-    for (std::size_t i = 0; i < count; ++i) {
-      Connection& made = connections_.emplace_back(host_.io);
-      order_.push_back(&made);
-      asio::co_spawn(host_.io, start(made.stream, host_), [](const std::exception_ptr& failure) {
-        if (failure) std::rethrow_exception(failure);
-      });
-    }
+  void connect(Start start) {
+    Connection& made = connections_.emplace_back(host_.io);
+    order_.push_back(&made);
+    asio::co_spawn(host_.io, start(made.stream, host_), [](const std::exception_ptr& failure) {
+      if (failure) std::rethrow_exception(failure);
+    });
     host_.io.poll();
   }
 
@@ -62,8 +60,9 @@ class echo_server {
 
 template <template <class> class Connection, class Stream>
 method serving(const char* name, std::size_t count, session (*start)(Stream&, server&)) {
-  const auto running = std::make_shared<echo_server<Connection<Stream>>>(count, start);
-  return {name, [running] { return running->take_turn(); }};
+  const auto running = std::make_shared<echo_server<Connection<Stream>>>();
+  return {name, [running] { return running->take_turn(); }, count,
+          [running, start] { running->connect(start); }};
 }
 
 }  // namespace bench

@@ -124,10 +124,9 @@ struct connection : std::enable_shared_from_this<connection<Use>> {
 template <class Use>
 class population {
  public:
-  population(std::size_t count, std::size_t threads) : server_(threads), threads_(threads) {
-    for (std::size_t i = 0; i < count; ++i)
-      all_.push_back(std::make_shared<connection<Use>>(server_));
-  }
+  explicit population(std::size_t threads) : server_(threads), threads_(threads) {}
+
+  void connect() { all_.push_back(std::make_shared<connection<Use>>(server_)); }
 
   /// CPU time on one thread, and wall time on several.
   double take_turn(std::size_t requests_each) {
@@ -151,9 +150,10 @@ class population {
 
 template <class Use>
 method using_timer(const char* name, std::size_t count, std::size_t threads = 1) {
-  const auto connections = std::make_shared<population<Use>>(count, threads);
+  const auto connections = std::make_shared<population<Use>>(threads);
   const std::size_t each = std::max<std::size_t>(8, 10'000 * threads / count);
-  return {name, [=] { return connections->take_turn(each); }};
+  return {name, [=] { return connections->take_turn(each); }, count,
+          [=] { connections->connect(); }};
 }
 
 std::size_t rounds_for(std::size_t count) { return scaled(count > 1000 ? 15 : 60); }
@@ -211,7 +211,8 @@ figures sleeping(std::size_t count) {
 template <class Use>
 double bytes_each(std::size_t count) {
   const std::size_t before = heap_bytes();
-  population<Use> connections(count, 1);
+  population<Use> connections(1);
+  for (std::size_t i = 0; i < count; ++i) connections.connect();
   connections.take_turn(1);
   return per(heap_bytes() - before, count);
 }
