@@ -46,7 +46,7 @@ class Row:
         return "" if self.ratio is None else f"{self.ratio:.3g}x"
 
     def verdict(self):
-        if self.ours < 0 or (self.peer or 0) < 0:
+        if self.ours < 0:
             return "lost in the noise"
         if self.at_most is not None:
             return "met" if self.ours <= self.at_most else "**missed**"
