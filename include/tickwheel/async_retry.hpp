@@ -7,7 +7,7 @@
 #include <tickwheel/async_sleep.hpp>
 #include <tickwheel/deadline.hpp>
 
-#include <boost/asio/compose.hpp>
+#include TICKWHEEL_ASIO_HEADER(compose.hpp)
 
 namespace tickwheel {
 

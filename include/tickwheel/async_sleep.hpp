@@ -12,26 +12,26 @@ namespace tickwheel {
 /// Executor: the handler's, else `ex`.
 /// Cancellation: terminal, partial and total.
 template <detail::io_executor Executor,
-          boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-              boost::asio::default_completion_token_t<Executor>>
+          detail::asio::completion_token_for<void(detail::error_code)> Token =
+              detail::asio::default_completion_token_t<Executor>>
 auto async_sleep(const Executor& ex, clamped_duration delay, Token&& token = Token()) {
-  return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+  return detail::asio::async_initiate<Token, void(detail::error_code)>(
       detail::initiate_sleep<Executor>{ex}, token, delay);
 }
 
 /// As above, on a context's executor.
-template <detail::execution_context Context,
-          boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-              detail::default_token>
+template <
+    detail::execution_context Context,
+    detail::asio::completion_token_for<void(detail::error_code)> Token = detail::default_token>
 auto async_sleep(Context& context, clamped_duration delay, Token&& token = Token()) {
   return async_sleep(context.get_executor(), delay, std::forward<Token>(token));
 }
 
 /// As above, on the handler's own executor, such as a coroutine's.
-template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-              detail::default_token>
+template <
+    detail::asio::completion_token_for<void(detail::error_code)> Token = detail::default_token>
 auto async_sleep(clamped_duration delay, Token&& token = Token()) {
-  return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+  return detail::asio::async_initiate<Token, void(detail::error_code)>(
       detail::initiate_sleep_here{}, token, delay);
 }
 

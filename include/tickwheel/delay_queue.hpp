@@ -5,8 +5,6 @@
 #include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/queue/delay_state.hpp>
 
-#include <boost/system/system_error.hpp>
-
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -40,9 +38,9 @@ class delay_key {
 /// Thread safety: every member but a move and destruction is safe from any thread, unless
 /// `wheel_options::single_threaded` is set or Asio's locking is off. `T` is moved under the queue's
 /// lock.
-template <std::move_constructible T, detail::io_executor Executor = boost::asio::any_io_executor>
+template <std::move_constructible T, detail::io_executor Executor = detail::asio::any_io_executor>
 class delay_queue {
-  using error_code = boost::system::error_code;
+  using error_code = detail::error_code;
 
  public:
   using executor_type = Executor;  ///< For handlers that have none.
@@ -96,7 +94,7 @@ class delay_queue {
   template <std::convertible_to<T> Value = T>
   delay_key push_at(clamped_time_point when, Value&& value) {
     const auto ticket = state_->push(when, std::forward<Value>(value));
-    if (!ticket) throw boost::system::system_error(error::stopped, "tickwheel: cannot push");
+    if (!ticket) throw detail::system_error(error::stopped, "tickwheel: cannot push");
     return delay_key(*ticket);
   }
 
@@ -151,14 +149,14 @@ class delay_queue {
   /// Executor: the handler's, else the queue's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the queue cancels the pop.
-  template <boost::asio::completion_token_for<void(error_code, pop_result)> Token =
-                boost::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(error_code, pop_result)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_pop(Token&& token = Token()) {
     const auto start = [self = state_]<class Handler>(Handler&& handler) {
       self->gate.start(
           detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}));
     };
-    return boost::asio::async_initiate<Token, void(error_code, pop_result)>(
+    return detail::asio::async_initiate<Token, void(error_code, pop_result)>(
         detail::initiate_on(state_->gate.executor(), start), token);
   }
 

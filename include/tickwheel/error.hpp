@@ -1,13 +1,13 @@
 #pragma once
 
-#include <boost/system/error_code.hpp>
+#include <tickwheel/detail/support/asio_choice.hpp>
 
 #include <cstdint>
 #include <type_traits>
 
 namespace tickwheel {
 
-/// The library's errors. Cancellation is `boost::asio::error::operation_aborted`.
+/// The library's errors. Cancellation is `asio::error::operation_aborted`.
 enum class error : std::uint8_t {
   timeout = 1,      ///< A time limit or deadline passed. Matches `errc::timed_out`.
   idle,             ///< A read or write made no progress. Matches `errc::timed_out`.
@@ -16,10 +16,10 @@ enum class error : std::uint8_t {
 };
 
 /// Compares equal to itself across shared libraries.
-const boost::system::error_category& error_category() noexcept;
+const detail::sys::error_category& error_category() noexcept;
 
 /// Lets an `error` convert to an `error_code`, and compare with one.
-inline boost::system::error_code make_error_code(error value) noexcept {
+inline detail::error_code make_error_code(error value) noexcept {
   return {static_cast<int>(value), error_category()};
 }
 
@@ -27,5 +27,5 @@ inline boost::system::error_code make_error_code(error value) noexcept {
 
 /// @cond
 template <>
-struct boost::system::is_error_code_enum<tickwheel::error> : std::true_type {};
+struct TICKWHEEL_SYSTEM_NAMESPACE::is_error_code_enum<tickwheel::error> : std::true_type {};
 /// @endcond

@@ -28,9 +28,9 @@ class expiring_map {
   using state = detail::map_state<Key, Value, Hash, Equal>;
 
  public:
-  using executor_type = boost::asio::any_io_executor;  ///< Where the callback runs.
-  using key_type = Key;                                ///< The keys.
-  using mapped_type = Value;                           ///< The values.
+  using executor_type = detail::asio::any_io_executor;  ///< Where the callback runs.
+  using key_type = Key;                                 ///< The keys.
+  using mapped_type = Value;                            ///< The values.
 
   /// What lookups take: `std::string_view` for `std::string` keys, if `Hash` and `Equal` accept
   /// that, and otherwise `const Key&`.

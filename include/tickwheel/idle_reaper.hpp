@@ -7,7 +7,7 @@
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/reaper_limits.hpp>
 
-#include <boost/asio/post.hpp>
+#include TICKWHEEL_ASIO_HEADER(post.hpp)
 
 #include <concepts>
 #include <cstddef>
@@ -22,7 +22,7 @@ namespace tickwheel {
 /// `wheel_options::single_threaded` is set or Asio's locking is off.
 class idle_reaper {
  public:
-  using executor_type = boost::asio::any_io_executor;  ///< Where callbacks run.
+  using executor_type = detail::asio::any_io_executor;  ///< Where callbacks run.
 
   /// Takes an executor or an execution context. Throws `std::invalid_argument` for a negative
   /// limit.
@@ -85,7 +85,7 @@ class idle_reaper {
   struct elsewhere {
     explicit elsewhere(executor_type ex)
         : executor(std::move(ex)),
-          work(boost::asio::prefer(executor, boost::asio::execution::outstanding_work.tracked)) {}
+          work(detail::asio::prefer(executor, detail::asio::execution::outstanding_work.tracked)) {}
 
     [[nodiscard]] const executor_type& get() const noexcept { return executor; }
 

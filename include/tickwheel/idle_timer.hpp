@@ -28,7 +28,7 @@ struct idle_entry final : elastic_entry {
 /// Thread safety: `touch` is safe from any thread, beside anything but a move or destruction, even
 /// with `wheel_options::single_threaded` or Asio's locking off. Otherwise, distinct objects are
 /// safe and shared ones are not.
-template <detail::io_executor Executor = boost::asio::any_io_executor>
+template <detail::io_executor Executor = detail::asio::any_io_executor>
 class basic_idle_timer {
  public:
   using executor_type = Executor;                            ///< For handlers that have none.
@@ -114,10 +114,10 @@ class basic_idle_timer {
   /// Executor: the handler's, else the timer's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-                boost::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
-    return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+    return detail::asio::async_initiate<Token, void(detail::error_code)>(
         typename base::initiation(timer_), token);
   }
 

@@ -2,7 +2,7 @@
 
 #include <tickwheel/detail/asio/real_wait_traits.hpp>
 
-#include <boost/asio/basic_waitable_timer.hpp>
+#include TICKWHEEL_ASIO_HEADER(basic_waitable_timer.hpp)
 
 #include <chrono>
 
@@ -10,9 +10,9 @@ namespace tickwheel {
 
 /// Asio's own steady timer, even where `replace_steady_timer.hpp` has put `asio::steady_timer` on
 /// the wheel. It does not round up to a tick, and does not follow virtual time.
-template <class Executor = boost::asio::any_io_executor>
-using basic_real_timer = boost::asio::basic_waitable_timer<std::chrono::steady_clock,
-                                                           detail::real_wait_traits, Executor>;
+template <class Executor = detail::asio::any_io_executor>
+using basic_real_timer = detail::asio::basic_waitable_timer<std::chrono::steady_clock,
+                                                            detail::real_wait_traits, Executor>;
 
 /// `basic_real_timer` on any executor.
 using real_timer = basic_real_timer<>;

@@ -20,7 +20,7 @@
 #include <tickwheel/real_timer.hpp>
 #include <tickwheel/wheel_timer.hpp>
 
-#include <boost/asio/basic_waitable_timer.hpp>
+#include TICKWHEEL_ASIO_HEADER(basic_waitable_timer.hpp)
 
 #include <chrono>
 
@@ -30,9 +30,9 @@
 /// @cond
 
 template <class Executor>
-class boost::asio::basic_waitable_timer<
-    std::chrono::steady_clock, boost::asio::wait_traits<std::chrono::steady_clock>, Executor>
-    : public tickwheel::basic_wheel_timer<Executor> {
+class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
+    std::chrono::steady_clock, tickwheel::detail::asio::wait_traits<std::chrono::steady_clock>,
+    Executor> : public tickwheel::basic_wheel_timer<Executor> {
   using base = tickwheel::basic_wheel_timer<Executor>;
 
  public:

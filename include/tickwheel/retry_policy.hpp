@@ -2,9 +2,8 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/support/asio_choice.hpp>
 #include <tickwheel/retry_budget.hpp>
-
-#include <boost/system/error_code.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -27,9 +26,9 @@ enum class jitter_mode : std::uint8_t {
 
 /// An attempt that failed. If its results were judged a failure, it has no error or exception.
 struct retry_failure {
-  std::size_t attempt = 0;          ///< Counts from 1.
-  boost::system::error_code error;  ///< For an exception, the code that it carries, if any.
-  std::exception_ptr exception;     ///< Null unless the attempt threw.
+  std::size_t attempt = 0;       ///< Counts from 1.
+  detail::error_code error;      ///< For an exception, the code that it carries, if any.
+  std::exception_ptr exception;  ///< Null unless the attempt threw.
 };
 
 /// The answer of `retry_policy::retry_if`. Converts from `bool`.

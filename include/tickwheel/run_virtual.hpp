@@ -5,8 +5,8 @@
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
+#include TICKWHEEL_ASIO_HEADER(executor_work_guard.hpp)
+#include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
 #include <cstddef>
 #include <optional>
@@ -36,18 +36,18 @@ inline std::size_t run_virtual_to(asio::io_context& io, std::optional<time_point
 ///
 /// Restarts `io` first, and leaves it ready to run again unless a handler stopped it.
 /// Throws `std::logic_error` unless the service has `wheel_options::virtual_time`.
-inline std::size_t run_virtual(boost::asio::io_context& io) {
+inline std::size_t run_virtual(detail::asio::io_context& io) {
   return detail::run_virtual_to(io, std::nullopt);
 }
 
 /// As `run_virtual`, but only up to `end`, where it leaves the clock unless a handler calls
 /// `stop()`. If `end` has passed, it runs what is ready.
-inline std::size_t run_virtual_until(boost::asio::io_context& io, clamped_time_point end) {
+inline std::size_t run_virtual_until(detail::asio::io_context& io, clamped_time_point end) {
   return detail::run_virtual_to(io, end);
 }
 
 /// As `run_virtual_until`, for `span` from now. Throws `std::invalid_argument` if that is negative.
-inline std::size_t run_virtual_for(boost::asio::io_context& io, clamped_duration span) {
+inline std::size_t run_virtual_for(detail::asio::io_context& io, clamped_duration span) {
   detail::require(span.count() >= 0, "run_virtual_for's span", span, "zero or more");
   const detail::time_point start = detail::driver_of(io.get_executor()).core().clock().now();
   return run_virtual_until(io, detail::later_by(start, span));

@@ -7,7 +7,7 @@
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include <boost/asio/post.hpp>
+#include TICKWHEEL_ASIO_HEADER(post.hpp)
 
 #include <cstdint>
 #include <functional>
@@ -42,7 +42,7 @@ struct task_future {
 /// scheduler with a thread of its own.
 class task_scheduler {
  public:
-  using executor_type = boost::asio::any_io_executor;  ///< Where tasks run.
+  using executor_type = detail::asio::any_io_executor;  ///< Where tasks run.
 
   /// Runs tasks on an executor or an execution context.
   explicit task_scheduler(const detail::executor_or_context<>& ex)
@@ -79,7 +79,7 @@ class task_scheduler {
 
   /// The wheel that times the tasks, for `now`, `stats` and `advance`.
   [[nodiscard]] wheel_timer_service& service() const {
-    return boost::asio::use_service<wheel_timer_service>(detail::context_of(executor_));
+    return detail::asio::use_service<wheel_timer_service>(detail::context_of(executor_));
   }
 
   /// Runs `function` once, `delay` from now.

@@ -4,9 +4,9 @@
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/stream/stream_state.hpp>
 
-#include <boost/asio/bind_cancellation_slot.hpp>  // Programs may count on getting it from here.
-#include <boost/asio/buffer.hpp>
-#include <boost/asio/connect.hpp>
+#include TICKWHEEL_ASIO_HEADER(bind_cancellation_slot.hpp)  // Programs may count on getting it from here.
+#include TICKWHEEL_ASIO_HEADER(buffer.hpp)
+#include TICKWHEEL_ASIO_HEADER(connect.hpp)
 #include <boost/beast/websocket/teardown.hpp>
 
 #include <cstddef>
@@ -30,11 +30,11 @@ namespace tickwheel {
 /// Thread safety: distinct objects are safe, shared ones are not.
 template <class NextLayer>
 class timed_stream {
-  using error_code = boost::system::error_code;
+  using error_code = detail::error_code;
   using state = detail::stream_state<NextLayer, detail::cancelling_stream>;
   using direction = detail::direction;
   using operation = detail::stream_operation;
-  using default_token = boost::asio::default_completion_token_t<
+  using default_token = detail::asio::default_completion_token_t<
       typename std::remove_reference_t<NextLayer>::executor_type>;
 
   template <class Layer>
@@ -153,8 +153,8 @@ class timed_stream {
   /// Reads under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
-            boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
-    requires boost::asio::is_mutable_buffer_sequence<Buffers>::value
+            detail::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
+    requires detail::asio::is_mutable_buffer_sequence<Buffers>::value
   auto async_read_some(const Buffers& buffers, Token&& token = Token()) {
     return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
@@ -162,8 +162,8 @@ class timed_stream {
   /// Writes under the deadline and the idle limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
-            boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
-    requires boost::asio::is_const_buffer_sequence<Buffers>::value
+            detail::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
+    requires detail::asio::is_const_buffer_sequence<Buffers>::value
   auto async_write_some(const Buffers& buffers, Token&& token = Token()) {
     return state_->template async_transfer<direction::write, Token>(buffers, token);
   }
@@ -171,7 +171,7 @@ class timed_stream {
   /// Connects under the overall deadline.
   /// Handler signature: `void(error_code)`.
   template <class Endpoint,
-            boost::asio::completion_token_for<void(error_code)> Token = default_token>
+            detail::asio::completion_token_for<void(error_code)> Token = default_token>
     requires(!std::ranges::range<Endpoint>)
   auto async_connect(const Endpoint& peer, Token&& token = Token()) {
     return state_->template async_run<direction::write, Token>(
@@ -186,7 +186,7 @@ class timed_stream {
     return state_->template async_run<direction::write, Token>(
         operation::connect, token,
         [peers](auto& next, auto done) {
-          boost::asio::async_connect(next, peers, detail::any_peer(), std::move(done));
+          detail::asio::async_connect(next, peers, detail::any_peer(), std::move(done));
         },
         typename next_layer_type::endpoint_type());
   }

@@ -3,8 +3,8 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/timeout/limited_coroutine.hpp>
 
-#include <boost/asio/cancellation_type.hpp>
-#include <boost/asio/deferred.hpp>
+#include TICKWHEEL_ASIO_HEADER(cancellation_type.hpp)
+#include TICKWHEEL_ASIO_HEADER(deferred.hpp)
 
 namespace tickwheel {
 
@@ -26,28 +26,28 @@ namespace tickwheel {
 /// Lifetime: **the I/O object must stay alive, and unmoved, until the handler runs**, since Asio's
 /// cancellation handler points into it. To end the operation early, `close()` or `cancel()` it. An
 /// operation that ignores cancellation, or never has to wait, is not bounded.
-template <class Token = boost::asio::deferred_t>
+template <class Token = detail::asio::deferred_t>
 [[nodiscard]] auto timeout(
     clamped_duration limit, Token&& token = Token(),
-    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
   return detail::apply_limit<detail::duration>(detail::no_executor(), limit,
                                                std::forward<Token>(token), type);
 }
 
 /// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
 /// It takes no `awaitable`.
-template <detail::io_executor Executor, class Token = boost::asio::deferred_t>
+template <detail::io_executor Executor, class Token = detail::asio::deferred_t>
 [[nodiscard]] auto timeout(
     const Executor& ex, clamped_duration limit, Token&& token = Token(),
-    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
   return detail::apply_limit<detail::duration>(ex, limit, std::forward<Token>(token), type);
 }
 
 /// As above, on the wheel of a context.
-template <detail::execution_context Context, class Token = boost::asio::deferred_t>
+template <detail::execution_context Context, class Token = detail::asio::deferred_t>
 [[nodiscard]] auto timeout(
     Context& context, clamped_duration limit, Token&& token = Token(),
-    boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal) {
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
   return tickwheel::timeout(context.get_executor(), limit, std::forward<Token>(token), type);
 }
 

@@ -32,7 +32,7 @@ struct ticker_entry final : gate_entry {
 /// A move takes pending waits along; the source may then only be destroyed or assigned to.
 ///
 /// Thread safety: distinct objects are safe, shared ones are not.
-template <detail::io_executor Executor = boost::asio::any_io_executor>
+template <detail::io_executor Executor = detail::asio::any_io_executor>
 class basic_wheel_ticker {
  public:
   using executor_type = Executor;                            ///< For handlers that have none.
@@ -115,10 +115,10 @@ class basic_wheel_ticker {
   /// Executor: the handler's, else the ticker's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the ticker cancels the wait.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token =
-                boost::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
-    return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
+    return detail::asio::async_initiate<Token, void(detail::error_code)>(
         typename base::initiation(*timer_), token);
   }
 

@@ -4,7 +4,7 @@
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
 
-#include <boost/asio/wait_traits.hpp>
+#include TICKWHEEL_ASIO_HEADER(wait_traits.hpp)
 
 #include <chrono>
 #include <cstddef>
@@ -19,10 +19,10 @@ namespace tickwheel {
 /// if it was due.
 ///
 /// Thread safety: distinct objects are safe, shared ones are not.
-template <detail::io_executor Executor = boost::asio::any_io_executor>
+template <detail::io_executor Executor = detail::asio::any_io_executor>
 class basic_wheel_timer {
   using base = detail::timer_base<detail::timer_entry, Executor>;
-  using error_code = boost::system::error_code;
+  using error_code = detail::error_code;
 
  public:
   using executor_type = Executor;                ///< For handlers that have none.
@@ -30,7 +30,7 @@ class basic_wheel_timer {
   using duration = clock_type::duration;         ///< Nanoseconds.
   using time_point = clock_type::time_point;     ///< Real or virtual.
   using traits_type =
-      boost::asio::wait_traits<clock_type>;  ///< As `steady_timer`'s; not consulted.
+      detail::asio::wait_traits<clock_type>;  ///< As `steady_timer`'s; not consulted.
 
   /// The same timer on another type of executor.
   template <class OtherExecutor>
@@ -153,11 +153,11 @@ class basic_wheel_timer {
   /// Executor: the handler's, else the timer's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
-  template <boost::asio::completion_token_for<void(error_code)> Token =
-                boost::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(error_code)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
-    return boost::asio::async_initiate<Token, void(error_code)>(typename base::initiation(timer_),
-                                                                token);
+    return detail::asio::async_initiate<Token, void(error_code)>(typename base::initiation(timer_),
+                                                                 token);
   }
 
 #if !defined(BOOST_ASIO_NO_DEPRECATED)

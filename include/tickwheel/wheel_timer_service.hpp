@@ -23,18 +23,18 @@ struct service_access;
 /// Thread safety: every member is safe from any thread. With `wheel_options::single_threaded` or
 /// Asio's locking off, all but `advance` are.
 class BOOST_SYMBOL_VISIBLE wheel_timer_service final
-    : public boost::asio::execution_context::service {
+    : public detail::asio::execution_context::service {
  public:
   /// Makes shared libraries with hidden symbols agree on one service.
   using key_type = wheel_timer_service;
 
   /// Identifies the service to `asio::use_service`.
-  static inline boost::asio::execution_context::id id;
+  static inline detail::asio::execution_context::id id;
 
   /// For `asio::make_service` and `asio::use_service` to call.
   ///
   /// Throws `std::invalid_argument`, naming the field, for options out of range.
-  explicit wheel_timer_service(boost::asio::execution_context& context,
+  explicit wheel_timer_service(detail::asio::execution_context& context,
                                const wheel_options& options = {})
       : service(context), driver_(context, options) {}
 

@@ -5,9 +5,9 @@
 namespace tickwheel {
 namespace {
 
-class category final : public boost::system::error_category {
+class category final : public detail::sys::error_category {
  public:
-  constexpr category() noexcept : boost::system::error_category(0x9b1f'6c52'e7a4'30d8) {}
+  constexpr category() noexcept : detail::sys::error_category(0x9b1f'6c52'e7a4'30d8) {}
 
   [[nodiscard]] const char* name() const noexcept override { return "tickwheel"; }
 
@@ -26,10 +26,10 @@ class category final : public boost::system::error_category {
     }
   }
 
-  [[nodiscard]] boost::system::error_condition default_error_condition(
+  [[nodiscard]] detail::sys::error_condition default_error_condition(
       int value) const noexcept override {
     if (value == static_cast<int>(error::timeout) || value == static_cast<int>(error::idle)) {
-      return boost::system::errc::timed_out;
+      return detail::sys::errc::timed_out;
     }
     return {value, *this};
   }
@@ -37,7 +37,7 @@ class category final : public boost::system::error_category {
 
 }  // namespace
 
-const boost::system::error_category& error_category() noexcept {
+const detail::sys::error_category& error_category() noexcept {
   static const category instance;
   return instance;
 }

@@ -5,8 +5,6 @@
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/error.hpp>
 
-#include <boost/system/system_error.hpp>
-
 #include <algorithm>
 
 namespace tickwheel::detail {
@@ -70,7 +68,7 @@ void reaper::add(watched& watch, activity& stamps) {
   if (!core_->enroll(held, watch)) {
     const error why = core_->closed(held) ? error::stopped : error::too_many_timers;
     held.unlock();
-    throw boost::system::system_error(why, "tickwheel: idle_reaper::watch");
+    throw system_error(why, "tickwheel: idle_reaper::watch");
   }
   const time_point now = core_->now(held);
   watch.born_ = watch.ranked_at_ = now;

@@ -5,8 +5,6 @@
 
 #include "../support/format.hpp"
 
-#include <boost/system/system_error.hpp>
-
 #include <exception>
 #include <string>
 #include <utility>
@@ -40,7 +38,7 @@ void scheduler::enroll(held_lock& held, task& entry) {
   if (stopped_ || !core_->enroll(held, entry)) [[unlikely]] {
     const error why = stopped_ || core_->closed(held) ? error::stopped : error::too_many_timers;
     held.unlock();
-    throw boost::system::system_error(why, "tickwheel: cannot schedule the task");
+    throw system_error(why, "tickwheel: cannot schedule the task");
   }
   waiting_.push_back(entry);
   ++size_;

@@ -6,10 +6,10 @@
 
 #include "support/fixture.hpp"
 
-#include <boost/asio/any_completion_handler.hpp>
-#include <boost/asio/experimental/co_composed.hpp>
-#include <boost/asio/experimental/parallel_group.hpp>
-#include <boost/asio/spawn.hpp>
+#include TICKWHEEL_ASIO_HEADER(any_completion_handler.hpp)
+#include TICKWHEEL_ASIO_HEADER(experimental/co_composed.hpp)
+#include TICKWHEEL_ASIO_HEADER(experimental/parallel_group.hpp)
+#include TICKWHEEL_ASIO_HEADER(spawn.hpp)
 
 BOOST_AUTO_TEST_SUITE(tokens_tests)
 

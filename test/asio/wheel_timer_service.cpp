@@ -61,9 +61,9 @@ BOOST_FIXTURE_TEST_CASE(only_virtual_time_advances_and_only_forward, virtual_con
 }
 
 BOOST_AUTO_TEST_CASE(errors_match_their_conditions) {
-  BOOST_CHECK(error_code(error::timeout) == boost::system::errc::timed_out);
+  BOOST_CHECK(error_code(error::timeout) == sys::errc::timed_out);
   BOOST_CHECK(std::error_code(error_code(error::idle)) == std::errc::timed_out);
-  BOOST_CHECK(error_code(error::stopped) != boost::system::errc::timed_out);
+  BOOST_CHECK(error_code(error::stopped) != sys::errc::timed_out);
   BOOST_TEST(error_code(error::too_many_timers).message().ends_with("wheel_options::max_pending"));
 }
 

@@ -6,7 +6,7 @@
 #include "support/local_pair.hpp"
 #include "support/tracking.hpp"
 
-#include <boost/asio/executor.hpp>
+#include TICKWHEEL_ASIO_HEADER(executor.hpp)
 
 BOOST_AUTO_TEST_SUITE(executors_tests)
 

@@ -203,7 +203,7 @@ BOOST_AUTO_TEST_CASE(the_predicate_sees_the_code_of_a_standard_exception) {
     co_return;
   };
   policy.retry_if = [](const retry_failure& failure) {
-    BOOST_CHECK(failure.error == boost::system::errc::connection_refused);
+    BOOST_CHECK(failure.error == sys::errc::connection_refused);
     throw std::runtime_error("predicate");
     return true;
   };

@@ -5,7 +5,7 @@
 #include "support/fixture.hpp"
 
 #include <openssl/x509.h>
-#include <boost/asio/ssl.hpp>
+#include TICKWHEEL_ASIO_HEADER(ssl.hpp)
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>

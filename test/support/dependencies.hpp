@@ -1,9 +1,13 @@
 #pragma once
 
-#include <utility>
+#include <tickwheel/detail/support/asio_choice.hpp>
 
+#if defined(TICKWHEEL_STANDALONE_ASIO)
+#include <asio.hpp>
+#else
 #include <boost/asio.hpp>
-#include <boost/asio/experimental/awaitable_operators.hpp>
+#endif
+#include TICKWHEEL_ASIO_HEADER(experimental/awaitable_operators.hpp)
 #include <boost/test/unit_test.hpp>
 
 #include <algorithm>

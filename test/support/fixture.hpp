@@ -8,16 +8,17 @@
 
 #include <latch>
 
-namespace asio = boost::asio;
+namespace asio = TICKWHEEL_ASIO_NAMESPACE;
+namespace sys = TICKWHEEL_SYSTEM_NAMESPACE;
 using namespace std::chrono_literals;
 using namespace tickwheel;
 using asio::awaitable;
 using asio::use_awaitable;
 using asio::ip::tcp;
-using boost::system::error_code;
 using std::chrono::milliseconds;
 using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
+using sys::error_code;
 
 inline const error_code ok;
 inline const error_code aborted = asio::error::operation_aborted;
@@ -45,7 +46,7 @@ template <std::invocable Action>
 error_code thrown_code(Action action) {
   try {
     action();
-  } catch (const boost::system::system_error& failure) {
+  } catch (const sys::system_error& failure) {
     return failure.code();
   }
   return {};

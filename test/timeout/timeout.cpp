@@ -6,7 +6,7 @@
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
 
-#include <boost/asio/experimental/channel.hpp>
+#include TICKWHEEL_ASIO_HEADER(experimental/channel.hpp)
 
 BOOST_AUTO_TEST_SUITE(timeout_tests)
 
@@ -171,7 +171,7 @@ BOOST_AUTO_TEST_CASE(a_cancellation_in_another_kind_of_exception_is_the_timeout)
     throw std::system_error(ec);
   };
   const auto refuse = []() -> awaitable<void> {
-    throw boost::system::system_error(asio::error::connection_refused);
+    throw sys::system_error(asio::error::connection_refused);
     co_return;
   };
   const auto either = [&]() -> awaitable<void> { co_await (refuse() || translated()); };

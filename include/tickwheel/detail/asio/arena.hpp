@@ -3,7 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 
-#include <boost/asio/io_context.hpp>
+#include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
 #include <array>
 #include <atomic>

@@ -1,29 +1,27 @@
 #pragma once
 
-#include <boost/version.hpp>
+#include <tickwheel/detail/support/asio_choice.hpp>
 
-// Before any of Asio: some versions use std::exchange without including it.
-#include <utility>
-
-static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
-
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/associated_allocator.hpp>
-#include <boost/asio/associated_cancellation_slot.hpp>
-#include <boost/asio/associated_executor.hpp>
-#include <boost/asio/async_result.hpp>
-#include <boost/asio/error.hpp>
-#include <boost/asio/execution.hpp>
-#include <boost/asio/execution_context.hpp>
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/is_executor.hpp>
-#include <boost/asio/recycling_allocator.hpp>
-#include <boost/asio/system_executor.hpp>
-#include <boost/system/error_code.hpp>
+#include TICKWHEEL_ASIO_HEADER(any_io_executor.hpp)
+#include TICKWHEEL_ASIO_HEADER(associated_allocator.hpp)
+#include TICKWHEEL_ASIO_HEADER(associated_cancellation_slot.hpp)
+#include TICKWHEEL_ASIO_HEADER(associated_executor.hpp)
+#include TICKWHEEL_ASIO_HEADER(async_result.hpp)
+#include TICKWHEEL_ASIO_HEADER(error.hpp)
+#include TICKWHEEL_ASIO_HEADER(execution.hpp)
+#include TICKWHEEL_ASIO_HEADER(execution_context.hpp)
+#include TICKWHEEL_ASIO_HEADER(executor_work_guard.hpp)
+#include TICKWHEEL_ASIO_HEADER(is_executor.hpp)
+#include TICKWHEEL_ASIO_HEADER(recycling_allocator.hpp)
+#include TICKWHEEL_ASIO_HEADER(system_executor.hpp)
 
 #include <concepts>
 #include <memory>
 #include <type_traits>
+
+#if defined(BOOST_ASIO_HAS_CO_AWAIT) || defined(ASIO_HAS_CO_AWAIT)
+#define TICKWHEEL_HAS_CO_AWAIT
+#endif
 
 // For the functions in the `_impl.hpp` files. They are not templates, but they instantiate much of
 // Asio, so a program may choose to compile them once; see <tickwheel/src.hpp>.
@@ -34,9 +32,6 @@ static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
 #endif
 
 namespace tickwheel::detail {
-
-namespace asio = boost::asio;
-using boost::system::error_code;
 
 template <class T>
 concept executor = asio::execution::is_executor<T>::value || asio::is_executor<T>::value;

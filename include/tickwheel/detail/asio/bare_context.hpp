@@ -4,9 +4,9 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/erased_executor.hpp>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/strand.hpp>
-#include <boost/asio/thread_pool.hpp>
+#include TICKWHEEL_ASIO_HEADER(io_context.hpp)
+#include TICKWHEEL_ASIO_HEADER(strand.hpp)
+#include TICKWHEEL_ASIO_HEADER(thread_pool.hpp)
 
 #include <atomic>
 #include <mutex>

@@ -4,7 +4,7 @@
 #include <tickwheel/detail/asio/being_sent.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 
-#include <boost/asio/dispatch.hpp>
+#include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
 
 #include <exception>
 #include <utility>

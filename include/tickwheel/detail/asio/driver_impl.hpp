@@ -4,7 +4,7 @@
 #include <tickwheel/detail/support/fingerprint.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 
-#include <boost/asio/bind_allocator.hpp>
+#include TICKWHEEL_ASIO_HEADER(bind_allocator.hpp)
 
 #include <memory>
 #include <new>

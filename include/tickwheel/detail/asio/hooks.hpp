@@ -5,13 +5,13 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 
-#include <boost/asio/handler_continuation_hook.hpp>
+#include TICKWHEEL_ASIO_HEADER(handler_continuation_hook.hpp)
 
 #include <memory>
 
 // By version too, since an older Boost further down the include path would have the header.
 #if BOOST_VERSION < 108400 && __has_include(<boost/asio/handler_invoke_hook.hpp>) && !defined(BOOST_ASIO_NO_DEPRECATED)
-#include <boost/asio/handler_invoke_hook.hpp>
+#include TICKWHEEL_ASIO_HEADER(handler_invoke_hook.hpp)
 #define TICKWHEEL_HAS_INVOKE_HOOK
 #endif
 
@@ -21,7 +21,7 @@ namespace tickwheel::detail {
 template <class Function, class Handler>
 void invoke_by_hook(Function& function, [[maybe_unused]] Handler& handler) {
 #if defined(TICKWHEEL_HAS_INVOKE_HOOK)
-  using boost::asio::asio_handler_invoke;
+  using asio::asio_handler_invoke;
   asio_handler_invoke(function, std::addressof(handler));
 #else
   function();
@@ -39,7 +39,7 @@ struct forwards_hooks {  // NOLINT(bugprone-crtp-constructor-accessibility): a b
 #endif
 
   friend bool asio_handler_is_continuation(Wrapper* self) {
-    using boost::asio::asio_handler_is_continuation;
+    using asio::asio_handler_is_continuation;
     return asio_handler_is_continuation(std::addressof(self->wrapped()));
   }
 };

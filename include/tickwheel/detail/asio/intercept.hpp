@@ -3,7 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
 
-#include <boost/asio/associator.hpp>
+#include TICKWHEEL_ASIO_HEADER(associator.hpp)
 
 namespace tickwheel::detail {
 
@@ -51,8 +51,9 @@ initiation_on<Start> initiate_on(const asio::any_io_executor& ex, Start start) {
 }  // namespace tickwheel::detail
 
 template <template <class, class> class Associator, class Handler, class Action, class Candidate>
-struct boost::asio::associator<Associator, tickwheel::detail::intercepted<Handler, Action>,
-                               Candidate> : Associator<Handler, Candidate> {
+struct TICKWHEEL_ASIO_NAMESPACE::associator<
+    Associator, tickwheel::detail::intercepted<Handler, Action>, Candidate>
+    : Associator<Handler, Candidate> {
   template <class... Fallback>
   static typename Associator<Handler, Candidate>::type get(
       const tickwheel::detail::intercepted<Handler, Action>& outer,
@@ -63,8 +64,8 @@ struct boost::asio::associator<Associator, tickwheel::detail::intercepted<Handle
 
 template <class Handler, class Action, class Candidate>
   requires requires(const Action& action) { action.slot(); }
-struct boost::asio::associated_cancellation_slot<tickwheel::detail::intercepted<Handler, Action>,
-                                                 Candidate> {
+struct TICKWHEEL_ASIO_NAMESPACE::associated_cancellation_slot<
+    tickwheel::detail::intercepted<Handler, Action>, Candidate> {
   using type = decltype(std::declval<const Action&>().slot());
 
   template <class... Fallback>

@@ -2,9 +2,9 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 
-#include <boost/asio/bind_allocator.hpp>
-#include <boost/asio/dispatch.hpp>
-#include <boost/asio/post.hpp>
+#include TICKWHEEL_ASIO_HEADER(bind_allocator.hpp)
+#include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
+#include TICKWHEEL_ASIO_HEADER(post.hpp)
 
 #include <tuple>
 

@@ -2,7 +2,7 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 
-#include <boost/asio/wait_traits.hpp>
+#include TICKWHEEL_ASIO_HEADER(wait_traits.hpp)
 
 #include <chrono>
 

@@ -5,9 +5,8 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/erased_executor.hpp>
 
-#include <boost/asio/experimental/channel_error.hpp>
-#include <boost/asio/multiple_exceptions.hpp>
-#include <boost/system/system_error.hpp>
+#include TICKWHEEL_ASIO_HEADER(experimental/channel_error.hpp)
+#include TICKWHEEL_ASIO_HEADER(multiple_exceptions.hpp)
 
 #include <exception>
 #include <system_error>
@@ -26,7 +25,7 @@ inline error_code code_of(const std::exception_ptr& exception) noexcept {
   try {
     if (exception) std::rethrow_exception(exception);
     return {};
-  } catch (const boost::system::system_error& failure) {
+  } catch (const system_error& failure) {
     return failure.code();
   } catch (const std::system_error& failure) {
     return failure.code();
@@ -39,7 +38,7 @@ inline error_code code_of(const std::exception_ptr& exception) noexcept {
 
 /// Channels have their own word for it.
 inline bool is_cancellation(error_code ec) noexcept {
-  return ec == asio::error::operation_aborted || ec == boost::system::errc::operation_canceled ||
+  return ec == asio::error::operation_aborted || ec == sys::errc::operation_canceled ||
          ec == asio::experimental::error::channel_cancelled;
 }
 
@@ -62,7 +61,7 @@ Error as_result(error_code ec) {
   if constexpr (std::same_as<Error, error_code>) {
     return ec;
   } else {
-    return std::make_exception_ptr(boost::system::system_error(ec));
+    return std::make_exception_ptr(system_error(ec));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
 
-#include <boost/asio/dispatch.hpp>
+#include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 namespace tickwheel::detail {

@@ -3,7 +3,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 
-#include <boost/asio/cancellation_signal.hpp>
+#include TICKWHEEL_ASIO_HEADER(cancellation_signal.hpp)
 
 #include <array>
 #include <cstddef>

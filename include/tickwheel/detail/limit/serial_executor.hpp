@@ -2,11 +2,11 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 
-#include <boost/asio/any_completion_executor.hpp>
-#include <boost/asio/use_future.hpp>
+#include TICKWHEEL_ASIO_HEADER(any_completion_executor.hpp)
+#include TICKWHEEL_ASIO_HEADER(use_future.hpp)
 
 #if BOOST_VERSION >= 109000
-#include <boost/asio/inline_executor.hpp>
+#include TICKWHEEL_ASIO_HEADER(inline_executor.hpp)
 #endif
 
 namespace tickwheel::detail {

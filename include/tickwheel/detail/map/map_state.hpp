@@ -8,7 +8,6 @@
 #include <tickwheel/map_capacity.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include <boost/system/system_error.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <functional>
@@ -206,7 +205,7 @@ class map_state final : public limit {
     if (!core_.enroll(held, *this)) {
       const error why = core_.closed(held) ? error::stopped : error::too_many_timers;
       held.unlock();
-      throw boost::system::system_error(why, "tickwheel: cannot insert into the expiring_map");
+      throw system_error(why, "tickwheel: cannot insert into the expiring_map");
     }
     core_.set(held, *this, rings_at_ = never, time_point::min());
   }

@@ -128,7 +128,7 @@ class delay_state : pinned {
 
   [[nodiscard]] bool closed() noexcept {
     const std::lock_guard held(mutex_);
-    return closed_.failed();
+    return static_cast<bool>(closed_);
   }
 
  private:

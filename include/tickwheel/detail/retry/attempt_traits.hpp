@@ -67,7 +67,7 @@ struct operation_traits {
   }
 };
 
-#if defined(BOOST_ASIO_HAS_CO_AWAIT)
+#if defined(TICKWHEEL_HAS_CO_AWAIT)
 
 template <class T>
 struct spawn_signature {

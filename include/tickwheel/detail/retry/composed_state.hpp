@@ -7,7 +7,7 @@
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 
-#include <boost/asio/cancellation_signal.hpp>
+#include TICKWHEEL_ASIO_HEADER(cancellation_signal.hpp)
 
 #include <atomic>
 #include <memory>

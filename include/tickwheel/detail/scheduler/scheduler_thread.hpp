@@ -4,8 +4,8 @@
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
+#include TICKWHEEL_ASIO_HEADER(executor_work_guard.hpp)
+#include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
 #include <functional>
 #include <memory>

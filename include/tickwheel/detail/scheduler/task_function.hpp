@@ -4,8 +4,7 @@
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 #include <tickwheel/task_handle.hpp>
 
-#include <boost/asio/error.hpp>
-#include <boost/system/system_error.hpp>
+#include TICKWHEEL_ASIO_HEADER(error.hpp)
 
 #include <concepts>
 #include <future>
@@ -100,7 +99,7 @@ class promising {
   ~promising() {
     if (!owed_) return;
     try {
-      throw boost::system::system_error(boost::asio::error::operation_aborted);
+      throw system_error(asio::error::operation_aborted);
     } catch (...) {
       promise_.set_exception(std::current_exception());
     }

@@ -170,7 +170,7 @@ class stream_guard : public limit {
     if (state.verdict == error{}) [[likely]] {
       return {};
     }
-    const bool our_doing = closes() || is_cancellation(ec) || (closed_by_limit_ && ec.failed());
+    const bool our_doing = closes() || is_cancellation(ec) || (closed_by_limit_ && ec);
     return our_doing ? state.verdict : error{};
   }
 

@@ -7,7 +7,7 @@
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 
-#include <boost/asio/buffer.hpp>
+#include TICKWHEEL_ASIO_HEADER(buffer.hpp)
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 namespace tickwheel::detail {

@@ -2,10 +2,10 @@
 
 #include <tickwheel/detail/timeout/limited_token.hpp>
 
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/this_coro.hpp>
-#include <boost/asio/use_awaitable.hpp>
+#include TICKWHEEL_ASIO_HEADER(awaitable.hpp)
+#include TICKWHEEL_ASIO_HEADER(co_spawn.hpp)
+#include TICKWHEEL_ASIO_HEADER(this_coro.hpp)
+#include TICKWHEEL_ASIO_HEADER(use_awaitable.hpp)
 
 #include <optional>
 
@@ -14,7 +14,7 @@ namespace tickwheel::detail {
 template <class T>
 inline constexpr bool is_awaitable = false;
 
-#if defined(BOOST_ASIO_HAS_CO_AWAIT)
+#if defined(TICKWHEEL_HAS_CO_AWAIT)
 
 template <class T, class Executor>
 inline constexpr bool is_awaitable<asio::awaitable<T, Executor>> = true;

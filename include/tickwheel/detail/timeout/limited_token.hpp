@@ -123,7 +123,8 @@ struct initiate_limited : initiation_holder<Initiation> {
 }  // namespace tickwheel::detail
 
 template <class Spec, class Token, class... Signatures>
-struct boost::asio::async_result<tickwheel::detail::limited_token<Spec, Token>, Signatures...> {
+struct TICKWHEEL_ASIO_NAMESPACE::async_result<tickwheel::detail::limited_token<Spec, Token>,
+                                              Signatures...> {
   template <class Initiation>
   using wrapper =
       tickwheel::detail::initiate_limited<std::decay_t<Initiation>, Spec, Signatures...>;
@@ -131,14 +132,14 @@ struct boost::asio::async_result<tickwheel::detail::limited_token<Spec, Token>, 
   // The return type is spelt out, so that overloads that Asio only considers instantiate nothing.
   template <class Initiation, class RawToken, class... Args>
   static auto initiate(Initiation&& initiation, RawToken&& limited, Args&&... args)
-      -> decltype(boost::asio::async_initiate<Token, Signatures...>(
+      -> decltype(tickwheel::detail::asio::async_initiate<Token, Signatures...>(
           std::declval<wrapper<Initiation>>(), std::declval<Token&>(),
           std::forward<Args>(args)...)) {
     wrapper<Initiation> outer{{std::forward<Initiation>(initiation)}, limited.spec};
     // Not with parentheses, which would choose a constructor of Boost 1.81's `as_tuple_t` that
     // wraps.
     Token token = std::forward<RawToken>(limited).token;
-    return boost::asio::async_initiate<Token, Signatures...>(std::move(outer), token,
-                                                             std::forward<Args>(args)...);
+    return tickwheel::detail::asio::async_initiate<Token, Signatures...>(
+        std::move(outer), token, std::forward<Args>(args)...);
   }
 };
