@@ -14,14 +14,15 @@ if(NOT TARGET spdlog::spdlog)
 endif()
 
 add_library(tickwheel
-  src/core/delivery.cpp
   src/core/engine.cpp
   src/core/engine_alarms.cpp
+  src/core/engine_tick.cpp
   src/core/engine_waits.cpp
   src/core/error.cpp
   src/core/schedule.cpp
   src/core/stats.cpp
   src/core/to_prometheus.cpp
+  src/core/wake_up.cpp
   src/core/warnings.cpp
   src/queue/delay_gate.cpp
   src/queue/delay_order.cpp

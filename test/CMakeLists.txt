@@ -34,8 +34,8 @@ function(add_suites group)
 endfunction()
 
 add_suites(timers
-  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/pacing
-  asio/wheel_timer asio/steady_timer_parity asio/idle_timer asio/time_budget ticker/wheel_ticker
+  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/tick_state
+  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
 add_suites(threaded
   asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)

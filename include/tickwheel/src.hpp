@@ -10,6 +10,5 @@
     "<tickwheel/src.hpp> needs TICKWHEEL_SEPARATE_COMPILATION to be defined for the whole program"
 #endif
 
-#include <tickwheel/detail/asio/bare_context_impl.hpp>
 #include <tickwheel/detail/asio/driver_impl.hpp>
 #include <tickwheel/detail/asio/routes_impl.hpp>

@@ -153,7 +153,8 @@ class task_scheduler {
 
   static scheduler_ptr make_scheduler(const executor_type& ex) {
     detail::driver& home = detail::driver_of(ex);
-    if (home.context().is_plain(ex)) return new detail::scheduler(home.core(), nullptr);
+    if (detail::runs_anywhere_on(home.context(), ex))
+      return new detail::scheduler(home.core(), nullptr);
     auto dispatch = std::make_shared<detail::scheduler::dispatcher>(
         [ex](detail::limit& task, const detail::limit::errand& what) {
           detail::dispatch_visit(ex, task, what);

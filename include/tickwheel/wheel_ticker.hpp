@@ -14,13 +14,21 @@ namespace tickwheel {
 namespace detail {
 
 struct ticker_entry final : gate_entry {
-  std::optional<time_point> admit(time_point now) noexcept override {
-    if (expiry > now) return std::nullopt;
-    missed = static_cast<std::uint64_t>(between(expiry, now) / period);
-    return std::exchange(expiry, next_tick(expiry, now, period, policy));
+  ticker_entry() noexcept { periodic = true; }
+
+  [[nodiscard]] duration period() const noexcept override { return interval; }
+
+  [[nodiscard]] std::size_t backlog(time_point horizon, std::size_t /*most*/) noexcept override {
+    return ticks_due(expiry, horizon, interval, policy);
   }
 
-  duration period{};
+  std::optional<time_point> admit(time_point now) noexcept override {
+    if (expiry > now) return std::nullopt;
+    missed = static_cast<std::uint64_t>(between(expiry, now) / interval);
+    return std::exchange(expiry, next_tick(expiry, now, interval, policy));
+  }
+
+  duration interval{};
   missed_tick policy{};
   std::uint64_t missed = 0;
 };
@@ -66,7 +74,7 @@ class basic_wheel_ticker {
   template <std::convertible_to<Executor> OtherExecutor>
   basic_wheel_ticker(basic_wheel_ticker<OtherExecutor>&& other)
       : timer_(std::make_unique<base>(Executor(other.get_executor()))) {
-    timer_->entry.period = other.period();
+    timer_->entry.interval = other.period();
     timer_->entry.policy = other.timer_->entry.policy;
     timer_->entry.missed = other.missed();
     timer_->take_waits(*other.timer_);
@@ -76,7 +84,7 @@ class basic_wheel_ticker {
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_->executor(); }
 
   /// The time from one tick to the next.
-  [[nodiscard]] duration period() const noexcept { return timer_->entry.period; }
+  [[nodiscard]] duration period() const noexcept { return timer_->entry.interval; }
 
   /// When the next tick is due.
   [[nodiscard]] time_point expiry() const noexcept {
@@ -98,7 +106,7 @@ class basic_wheel_ticker {
     detail::require_positive("the ticker's period", period);
     const time_point first = timer_->from_now(period);
     const detail::held_lock held = timer_->core().lock();
-    timer_->entry.period = period;
+    timer_->entry.interval = period;
     timer_->core().reschedule(held, timer_->entry, first);
   }
 

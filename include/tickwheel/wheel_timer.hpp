@@ -121,9 +121,7 @@ class basic_wheel_timer {
   }
 
   /// Moves the deadline either way. Every wait whose handler has not started stays pending.
-  void reschedule_at(clamped_time_point expiry) noexcept {
-    timer_.reschedule(expiry, timer_.not_before_now());
-  }
+  void reschedule_at(clamped_time_point expiry) noexcept { timer_.reschedule(expiry); }
 
   /// As `reschedule_at`, for `delay` from now.
   void reschedule_after(clamped_duration delay) noexcept {

@@ -84,16 +84,15 @@ struct service_access {
   static driver& of(wheel_timer_service& service) noexcept { return service.driver_; }
 };
 
-/// The driver of the executor's context, made on first use and ready for waits.
+/// The driver of the executor's context, made on first use.
 template <io_executor Executor>
 driver& driver_of(const Executor& ex) {
   asio::execution_context& context = context_of(ex);
   driver* found = driver_cache::of(context).find(context);
   if (found == nullptr) [[unlikely]] {
     found = &service_access::of(asio::use_service<wheel_timer_service>(context));
-    found->enter_cache(context);
+    found->enter_cache();
   }
-  found->context().learn(ex);
   return *found;
 }
 

@@ -14,27 +14,28 @@ using namespace std::chrono_literals;
 template <>
 void library_built_from_these_headers<fingerprint, sizeof(engine)>() noexcept {}
 
-engine::reference engine::create(const wheel_options& options, event_loop& loop) {
+engine::reference engine::create(const wheel_options& options, event_loop& loop,
+                                 memory_source& memory) {
   require(options.tick >= 1us && options.tick <= 24h, "wheel_options::tick", options.tick,
           "from 1 us to 24 h");
   require(options.slots >= 2 && options.slots <= 65536, "wheel_options::slots", options.slots,
           "from 2 to 65536");
   require_limit("wheel_options::late_warning", options.late_warning);
   watch_default_logger();
-  return reference(new engine(options, loop));
+  return reference(new engine(options, loop, memory));
 }
 
-engine::engine(const wheel_options& options, event_loop& loop)
+engine::engine(const wheel_options& options, event_loop& loop, memory_source& memory)
     : mutex_(!options.single_threaded),
       loop_(loop),
+      pool_(std::in_place, memory),
       admission_(options.max_pending, counters_, loop),
-      ticks_(clock_, loop),
-      rounds_(loop),
+      ticks_(clock_, loop, counters_.rearms),
+      catch_up_(options.virtual_time),
       options_(options),
       clock_(options.tick, options.virtual_time),
       warnings_(options.late_warning),
-      schedule_(clock_, options.slots, ticks_, rounds_),
-      delivery_(*this, options.virtual_time) {}
+      schedule_(clock_, options.slots, ticks_, due_, memory) {}
 
 void engine::release(held_lock& held) noexcept {
   if (--references_ != 0) return;
@@ -63,7 +64,9 @@ void engine::require_virtual_time() const {
 
 void engine::advance_to(time_point when) noexcept {
   clock_.advance_to(when);
-  if (!closed_ && ticks_.wake_if_time_came(schedule_.read_clock())) counters_.wakeups.add();
+  if (closed_) return;
+  if (!loop_.running_here()) ticks_.note_idle(clock_.now());
+  if (ticks_.expire_virtual_timer()) counters_.wakeups.add();
 }
 
 void engine::advance(duration step) {
@@ -76,28 +79,28 @@ bool engine::advance_to_next_event(time_point end) {
   require_virtual_time();
   const held_lock held = lock();
   schedule_.flush();
-  const tick_t next = schedule_.slots().next_event();
+  const time_point next = schedule_.next_event();
   // Virtual time stops short of the last tick.
-  if (next >= clock_.last_tick() || clock_.start_of(next) > end) return false;
-  advance_to(clock_.start_of(next));
+  if (next >= clock_.end_of_time() || next > end) return false;
+  advance_to(next);
   return true;
 }
 
-// Leaves it to a handler, by when the next wait is often here and there is nothing to do.
-void engine::settle_soon() noexcept {
-  if (warnings_.has_news() || admission_.holds_needless_work() ||
-      (ticks_.sleeps_for_wheel() && schedule_.slots().idle())) {
-    request_abort_drain();
-  }
+// Lets `run()` return if nothing is pending. Outside a handler that is left to one, since a context
+// that runs out of work stops, even one that has yet to be run.
+void engine::settle() noexcept {
+  if (!admission_.holds_needless_work() || closed_) return;
+  if (loop_.running_here()) return admission_.release_work();
+  ticks_.request_tidy_up();
 }
 
-// Stops the system timer and lets `run()` return, if nothing needs them. May release the lock.
-void engine::settle(held_lock& held) noexcept {
+void engine::tidy_up() {
+  held_lock held = lock();
   if (closed_) return;
-  if (ticks_.sleeps_for_wheel() && schedule_.slots().idle()) ticks_.wake(schedule_.read_clock());
-  if (admission_.holds_needless_work()) admission_.release_work();
+  ticks_.tidy_up();
+  settle();
   if (!warnings_.has_news()) return;
-  const warnings::report news = warnings_.take(schedule_.read_clock());
+  const warnings::report news = warnings_.take(now(held));
   held.unlock();
   news.log(options_);
 }
@@ -106,24 +109,33 @@ void engine::settle(held_lock& held) noexcept {
 void engine::shut_down() noexcept {
   held_lock held = lock();
   schedule_.close();
-  rounds_.close();
   closed_ = true;
-  while (!aborted_.empty() || schedule_.first_due() != nullptr) {
-    if (!aborted_.empty()) {
-      complete(held, aborted_.pop(), outcome::abandoned);
-    } else if (timer_entry& entry = *schedule_.first_due(); entry.kind == entry_kind::alarm) {
-      auto& victim = static_cast<alarm&>(entry);
+  for (;; held.lock()) {
+    timer_entry* const entry = due_.front();
+    if (wait_op* const op = due_.pop_ended()) {
+      op->result = outcome::abandoned;
+      complete(held, *op);
+    } else if (entry == nullptr) {
+      break;
+    } else if (entry->kind == entry_kind::alarm) {
+      auto& victim = static_cast<alarm&>(*entry);
       intrusive_ptr_add_ref(&victim);
       withdraw(held, victim, outcome::aborted);
       victim.abandon(held);
       if (held) held.unlock();
       intrusive_ptr_release(&victim);
-      held.lock();
     } else {
-      abort_each(entry, all_waits);
+      entry->waits == nullptr ? unlist(*entry) : void(abort_each(*entry, all_waits));
+      held.unlock();
     }
   }
   admission_.release_work();
+}
+
+void engine::free_memory() noexcept {
+  const held_lock held = lock();
+  schedule_.free_memory();
+  pool_.reset();
 }
 
 }  // namespace tickwheel::detail

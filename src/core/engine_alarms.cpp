@@ -1,8 +1,6 @@
-// Setting, withdrawing and ringing alarms.
+// Setting and withdrawing alarms.
 
 #include <tickwheel/detail/core/engine.hpp>
-
-#include <tickwheel/detail/support/scope_exit.hpp>
 
 namespace tickwheel::detail {
 
@@ -11,7 +9,7 @@ bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexce
   if (closed_) return false;
   if (!admission_.admit(capped)) {
     warnings_.note_refused();
-    request_abort_drain();
+    ticks_.request_tidy_up();
     return false;
   }
   intrusive_ptr_add_ref(&entry);
@@ -23,8 +21,7 @@ void engine::set(const held_lock& /*held*/, alarm& entry, time_point when,
                  time_point now) noexcept {
   BOOST_ASSERT(entry.enrolled());
   entry.expiry = when;
-  schedule_.note_time(now);
-  schedule_.file(entry, when <= now);
+  schedule_.file(entry, now);
 }
 
 void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
@@ -33,24 +30,7 @@ void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noex
   intrusive_ptr_release(&entry);
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();
-  settle_soon();
-}
-
-bool engine::ring(held_lock& held, alarm& entry, bool batched) {
-  intrusive_ptr_add_ref(&entry);
-  const scope_exit let_go([&] {
-    if (held) held.unlock();
-    intrusive_ptr_release(&entry);
-    held.lock();
-  });
-  try {
-    entry.ring(held);
-  } catch (...) {
-    if (!held) held.lock();
-    if (entry.enrolled()) schedule_.file(entry);
-    throw;
-  }
-  return batched && loop_.can_batch();
+  settle();
 }
 
 }  // namespace tickwheel::detail

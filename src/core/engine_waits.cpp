@@ -1,36 +1,48 @@
 // How a wait ends: refused, cancelled, or fired.
 //
-// A cancelled wait is queued on its executor by the call that cancels it, so it runs before
-// anything that is posted there afterwards. A wait that is due stays attached to its timer until
-// its handler starts, even while it is queued on a strand; that is what makes cancellation final.
+// A cancelled wait is queued by the call that cancels it, so it runs before anything that is posted
+// afterwards. A wait that is due stays attached to its timer until its handler starts, even while
+// it is queued on a strand; that is what makes cancellation final.
 
 #include <tickwheel/detail/core/engine.hpp>
 
 #include <tickwheel/detail/support/scope_exit.hpp>
 
 namespace tickwheel::detail {
+namespace {
+
+void forget_handler(timer_entry& entry) noexcept {
+  gate_entry* const gate = as_gate(entry);
+  if (gate != nullptr && gate->in_handler != nullptr) {
+    *std::exchange(gate->in_handler, nullptr) = nullptr;
+  }
+}
+
+}  // namespace
 
 void engine::refuse(held_lock& held, wait_op& op) noexcept {
   if (closed_) {
-    cut_link(op);
-    complete(held, op, outcome::abandoned);
-    return;
+    wait_links::link_type::cut(op.links);
+    op.result = outcome::abandoned;
+    return complete(held, op);
   }
   warnings_.note_refused();
-  request_abort_drain();
-  queue(op, outcome::refused);
+  ticks_.request_tidy_up();
+  post(op, outcome::refused);
 }
 
 void engine::retire(timer_entry& entry) noexcept {
   const held_lock held = lock();
   if (entry.state() == entry_state::staged) schedule_.flush();
-  if (entry.waits != nullptr) abort_each(entry, all_waits);
+  forget_handler(entry);
+  if (entry.waits == nullptr) return unlist(entry);
+  abort_each(entry, all_waits);
 }
 
 void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   const held_lock held = lock();
   to.expiry = from.expiry;
-  to.skips_round = from.skips_round;
+  forget_handler(from);
   schedule_.transfer(from, to);
 }
 
@@ -38,175 +50,198 @@ std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
   // The last abort leaves the entry idle, and it may then vanish.
   std::size_t count = 0;
   for (bool more = true; more && count < most; ++count) {
-    more = entry.waits->next != entry.waits;
+    more = entry.after(*entry.waits) != nullptr;
     abort_one(*entry.waits);
   }
   return count;
 }
 
-void unbatched_wait::abort() noexcept { core.abort_one(*this); }
+void wait_links::abort() const noexcept { core->abort_one(*next->links.prev); }
 
 void engine::abort_one(wait_op& op) noexcept {
-  BOOST_ASSERT(op.owner != nullptr);
   counters_.cancelled.add();
-  // The timer's later waits complete after this one. But a timer that is due holds back those
-  // behind it, so it may do that only once.
-  if (op.owner->state() != entry_state::due || !op.owner->held_back) {
-    op.owner->skips_round = rounds_.stamp();
-  }
-  if (op.state == wait_state::sent) {
-    op.result = outcome::aborted;
+  if (op.sent) {
     note_arrival(op);
-    give_up(op);
-  } else {
-    detach(op);
-    queue(op, outcome::aborted);
+    give_up(op, outcome::aborted);
+    return settle();
   }
-  settle_soon();
-}
-
-void engine::detach(wait_op& op) noexcept {
-  timer_entry& entry = *op.owner;
-  if (entry.state() == entry_state::staged) schedule_.flush();
-  schedule_.forget(op);
-  entry.remove_wait(op);
-  cut_link(op);
-  admission_.leave();
-  if (entry.waits == nullptr) schedule_.remove(entry, entry_state::idle);
-}
-
-void engine::drain_aborted() {
-  held_lock held = lock();
-  abort_drain_queued_ = false;
-  schedule_.flush();
-  const scope_exit however_it_ends([&] { settle(held); });
-  // What is cancelled meanwhile waits for the next pass, so that such a loop cannot starve I/O.
-  for (const std::uint64_t end = aborted_.pushed(); aborted_.popped() < end;) {
-    wait_op& op = aborted_.pop();
-    // For a free thread, and in case this handler throws or stops the context.
-    if (!aborted_.empty()) request_abort_drain();
-    if (!complete(held, op, op.result, true)) break;
-  }
-}
-
-bool engine::complete(held_lock& held, wait_op& op, outcome how, bool batched) {
-  const block_pool::block block{&op, op.pooled_slab};
-  const scope_exit take_back([&, block, lines = op.pooled_lines] {
-    held.lock();
-    if (lines != 0) pool_.give_back(block, lines);
-  });
-  held.unlock();
-  op.complete(how);
-  return batched && loop_.can_batch();
-}
-
-void engine::dispatch_settled(unbatched_wait& op) {
-  held_lock held = lock();
-  ++references_;
-  held.unlock();
-  op.dispatch();
-}
-
-bool engine::deliver(held_lock& held, wait_op& op, bool batched) {
-  if (op.way != route::executor) {
-    if (op.owner->kind == entry_kind::gate) static_cast<gate_entry*>(op.owner)->end_promise();
-    return !try_fire(held, op) || complete(held, op, outcome::fired, batched);
-  }
-  op.state = wait_state::sent;
-  // A touch or a gate can send a wait back here, and this context has to stay up for that.
-  if (op.owner->kind == entry_kind::fixed) admission_.note_queued();
-  ++references_;
-  held.unlock();
-  static_cast<unbatched_wait&>(op).dispatch();
-  held.lock();
-  return false;
-}
-
-// Settles the wait as fired, unless its deadline has moved or its gate is shut; then it waits on.
-bool engine::try_fire(const held_lock& held, wait_op& op) noexcept {
-  timer_entry& entry = *op.owner;
-  const time_point now = schedule_.now();
-  std::optional<time_point> due;
-  if (entry.kind == entry_kind::gate) {
-    due = static_cast<gate_entry&>(entry).admit(now);
-  } else if (entry.expiry <= now) {
-    due = entry.expiry;
-  }
-  if (!due) [[unlikely]] {
-    wait_again(entry);
-    return false;
-  }
-  count_fired(held, entry, *due);
+  timer_entry& entry = *op.links.owner;
+  const bool others_left = entry.after(*entry.waits) != nullptr;
+  // Turns that are queued already would deliver the timer's younger waits ahead of this one.
+  const bool takes_turn = others_left && entry.state() == entry_state::due &&
+                          op.way != route::strand && due_.has_turn_for_ended() && !closed_;
   detach(op);
-  return true;
+  if (!others_left) unlist(entry);
+  if (!takes_turn) return post(op, outcome::aborted);
+  op.result = outcome::aborted;
+  due_.push_ended(op);
+  const time_point now = clock_.now();
+  ticks_.need(now, now);
+}
+
+// The caller goes on to `unlist` an entry that has no wait left.
+void engine::detach(wait_op& op) noexcept {
+  if (op.links.owner->state() == entry_state::staged) schedule_.flush();
+  if (resume_at_ == &op) resume_at_ = nullptr;
+  op.links.owner->remove_wait(op);
+  wait_links::link_type::cut(op.links);
+  admission_.leave();
+}
+
+void engine::unlist(timer_entry& entry) noexcept {
+  const gate_entry* const gate = as_gate(entry);
+  const bool in_use = entry.waits != nullptr || (gate != nullptr && gate->in_handler != nullptr);
+  schedule_.remove(entry, in_use ? entry_state::unlisted : entry_state::idle);
+}
+
+void engine::complete(held_lock& held, wait_op& op) {
+  if (held) held.unlock();
+  if (op.pooled_lines == 0) return op.complete();
+  const block_pool::block block{&op, op.pooled_slab};
+  const scope_exit take_back([this, block, lines = std::size_t{op.pooled_lines}] {
+    pool(lock()).give_back(block, lines);
+  });
+  op.complete();
+}
+
+void engine::deliver_ended(wait_op& op) {
+  held_lock held(mutex_, std::defer_lock);
+  if (op.way == route::context || op.result == outcome::abandoned) return complete(held, op);
+  held.lock();
+  ++references_;
+  held.unlock();
+  op.dispatch(*this);
+}
+
+void engine::send(held_lock& held, wait_op& op) {
+  timer_entry& entry = *op.links.owner;
+  if (op.way == route::context) {
+    if (gate_entry* const gate = as_gate(entry)) gate->end_promise();
+    return fire(held, op);
+  }
+  op.sent = true;
+  // A touch or a gate can send a wait back here, and this context has to stay up for that.
+  if (entry.kind == entry_kind::fixed) admission_.note_queued();
+  settle();
+  ++references_;
+  held.unlock();
+  op.dispatch(*this);
+}
+
+// Completes a wait that is on its executor, unless its deadline has moved; then it waits on.
+void engine::fire(held_lock& held, wait_op& op) {
+  timer_entry& entry = *op.links.owner;
+  if (gate_entry* const gate = as_gate(entry)) return fire_gate(held, *gate, op);
+  if (entry.expiry > schedule_.horizon()) return wait_again(entry);
+  count_fired(held, entry, entry.expiry);
+  detach(op);
+  if (entry.waits == nullptr) unlist(entry);
+  settle();
+  complete(held, op);
+}
+
+void engine::fire_gate(held_lock& held, gate_entry& gate, wait_op& op) {
+  const std::optional<time_point> due = gate.admit(now_);
+  if (!due) return wait_again(gate);
+  count_fired(held, gate, *due);
+  detach(op);
+  // Only one handler at a time watches a gate. So those that it delivers below do not, in turn.
+  gate_entry* watched = gate.in_handler == nullptr ? &gate : nullptr;
+  if (watched != nullptr) gate.in_handler = &watched;
+  if (gate.waits == nullptr && gate.state() != entry_state::due) unlist(gate);
+  if (gate.in_wheel()) schedule_.file(gate);
+  settle();
+  if (watched == nullptr) return complete(held, op);
+
+  const scope_exit stop_watching([&] {
+    if (!held) held.lock();
+    if (watched == nullptr) return;
+    watched->in_handler = nullptr;
+    if (watched->waits == nullptr && watched->state() != entry_state::due) unlist(*watched);
+  });
+  complete(held, op);
+  for (held.lock(); watched != nullptr && watched->missed_turns != 0;) {
+    if (watched->expiry > schedule_.horizon()) watched->missed_turns = 0;
+    if (watched->missed_turns == 0 || next_unsent(*watched) == nullptr || stopped(held)) break;
+    --watched->missed_turns;
+    wait_op* const next = take_wait(*watched, watched->state() != entry_state::due);
+    if (next == nullptr) break;
+    now(held);
+    send(held, *next);
+    if (!held) held.lock();
+  }
 }
 
 void engine::wait_again(timer_entry& entry) noexcept {
   admission_.hold_work();
-  schedule_.start_from_first_wait();
+  resume_at_ = nullptr;
   schedule_.file(entry);
 }
 
 void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
                          time_point due) noexcept {
-  if (entry.overdue || due >= schedule_.now()) return counters_.count_punctual();
-  const duration late = between(due, schedule_.now());
+  if (entry.overdue || due >= now_) return counters_.count_punctual();
+  const duration late = between(due, now_);
   counters_.count_late(late);
-  if (warnings_.note_lateness(late)) request_abort_drain();
+  if (warnings_.note_lateness(late) && !closed_) ticks_.request_tidy_up();
 }
 
 void engine::note_arrival(wait_op& op) noexcept {
-  BOOST_ASSERT(op.state == wait_state::sent);
-  op.state = wait_state::waiting;
-  if (op.owner->kind == entry_kind::fixed) admission_.note_arrived();
-  if (op.owner->kind == entry_kind::gate) static_cast<gate_entry*>(op.owner)->end_promise();
+  BOOST_ASSERT(op.sent);
+  op.sent = false;
+  timer_entry& entry = *op.links.owner;
+  if (entry.kind == entry_kind::fixed) admission_.note_arrived();
+  if (gate_entry* const gate = as_gate(entry)) gate->end_promise();
 }
 
 // For a wait that was sent, and will not fire. What a gate promised it goes to the next in line.
-void engine::give_up(wait_op& op) noexcept {
-  timer_entry& entry = *op.owner;
-  const bool pass_on = entry.kind == entry_kind::gate && entry.waits->next != entry.waits;
+void engine::give_up(wait_op& op, outcome how) noexcept {
+  timer_entry& entry = *op.links.owner;
   detach(op);
-  if (pass_on && !closed_) wait_again(entry);
+  op.result = how;
+  if (entry.waits == nullptr) return unlist(entry);
+  if (entry.kind == entry_kind::gate && !closed_) wait_again(entry);
 }
 
-void engine::arrive(unbatched_wait& op) {
+void engine::arrive(wait_op& op) {
+  reference keep(this);
   held_lock held = lock();
-  const scope_exit let_go([&] { release(held); });
-  if (op.owner != nullptr) {
-    note_arrival(op);
-    refresh(*op.owner);
-    const time_point now = schedule_.read_clock();
-    if (closed_) {
-      // Only a plain wait that is due can still be delivered.
-      if (op.owner->kind != entry_kind::fixed || op.owner->expiry > now) {
-        op.result = outcome::abandoned;
-      }
-      detach(op);
-    } else if (op.owner->would_overtake(op)) {
-      return wait_again(*op.owner);
-    } else if (!try_fire(held, op)) {
-      return;
-    }
-    settle_soon();
+  // Only a gate comes back to the engine after its handler. Until then, the service keeps it.
+  if (!closed_ && (op.ended() || op.links.owner->kind != entry_kind::gate)) {
+    keep.release()->release(held);
   }
-  complete(held, op, op.result);
+  if (op.ended()) return complete(held, op);
+  timer_entry& entry = *op.links.owner;
+  note_arrival(op);
+  refresh(entry);
+  now(held);
+  if (closed_) {
+    // Only a plain wait that is due can still be delivered.
+    const bool due = entry.kind == entry_kind::fixed && entry.expiry <= now_;
+    give_up(op, due ? outcome::fired : outcome::abandoned);
+    return complete(held, op);
+  }
+  if (entry.would_overtake(op)) return wait_again(entry);
+  fire(held, op);
 }
 
-void engine::lost(unbatched_wait& op, bool retry) noexcept {
+void engine::lost(wait_op& op, bool retry) noexcept {
+  const reference keep(this);
   held_lock held = lock();
-  const scope_exit let_go([&] { release(held); });
-  if (op.owner != nullptr) note_arrival(op);
+  const bool attached = !op.ended();
+  if (attached) note_arrival(op);
   if (retry && !closed_) {
-    if (op.owner == nullptr) return queue(op, op.result);
-    return wait_again(*op.owner);
+    if (attached) return wait_again(*op.links.owner);
+    op.links = {};
+    return post(op, op.result);
   }
-  if (op.owner != nullptr) {
+  if (attached) {
     counters_.cancelled.add();
-    give_up(op);
-    settle_soon();
+    give_up(op, outcome::abandoned);
+    settle();
   }
-  complete(held, op, outcome::abandoned);
+  op.result = outcome::abandoned;
+  complete(held, op);
 }
 
 }  // namespace tickwheel::detail

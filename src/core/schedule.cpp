@@ -1,77 +1,75 @@
 #include <tickwheel/detail/core/schedule.hpp>
 
+#include <tickwheel/detail/core/alarm.hpp>
+
 #include <utility>
 
 namespace tickwheel::detail {
 namespace {
 
-/// The first of the entry's waits, from `op` on, that has not been sent.
-wait_op* first_unsent(const timer_entry& entry, wait_op* op) noexcept {
-  while (op != nullptr && op->state == wait_state::sent) op = entry.after(*op);
-  return op;
+/// The fine wheel's lowest level then holds delays of up to 8 ms, and some of up to 16.
+constexpr std::size_t fine_slots = 512;
+
+tick_t last_tick_of(const tick_scale& scale) noexcept {
+  return static_cast<tick_t>(duration::max() / scale.tick());
 }
 
-void admit_latecomers(const timer_entry& entry, wait_op* from) noexcept {
-  for (wait_op* op = from; op != nullptr; op = entry.after(*op)) {
-    if (op->state == wait_state::latecomer) op->state = wait_state::waiting;
+std::size_t deliveries_of(timer_entry& entry, time_point horizon, std::size_t most) noexcept {
+  if (entry.kind >= entry_kind::gate) {
+    const std::size_t backlog = static_cast<elastic_entry&>(entry).backlog(horizon, most);
+    const gate_entry* const gate = as_gate(entry);
+    const std::size_t covered = gate == nullptr ? 0 : gate->missed_turns;
+    return std::max(std::min(backlog, most), covered + 1) - covered;
   }
+  platform::prefetch(entry.waits);
+  if (!entry.has_several_waits) return 1;
+  std::size_t unsent = 0;
+  for (wait_op* op = entry.waits; op != nullptr; op = entry.after(*op)) unsent += op->sent ? 0 : 1;
+  return std::max<std::size_t>(unsent, 1);
 }
 
 }  // namespace
 
-schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, rounds& drains)
+schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
+                   memory_source& memory)
     : clock_(clock),
       ticks_(ticks),
-      rounds_(drains),
-      wheel_(slots, static_cast<tick_t>(duration::max() / clock.tick())) {}
+      due_(due),
+      coarse_(slots, last_tick_of(clock), memory),
+      fine_(clock.is_far({}) ? 2 : fine_slots, last_tick_of(clock.fine()), memory) {}
 
 tick_t schedule::tick_of(const timer_entry& entry) const noexcept {
-  return entry.overdue ? clock_.tick_at(entry.expiry) : clock_.deadline_tick(entry.expiry);
+  if (entry.overdue) return (entry.in_fine_wheel ? clock_.fine() : clock_).tick_at(entry.expiry);
+  return entry.in_fine_wheel ? clock_.fine_deadline_tick(entry.expiry, entry.slack)
+                             : clock_.deadline_tick(entry.expiry);
 }
 
 void schedule::move(timer_entry& entry) noexcept {
-  resume_at_ = nullptr;
-  if (entry.overdue) {
-    // It keeps its place, or it could be put off for ever.
-    if (entry.state() == entry_state::due) return;
-    flush();
-    leave_to_next_round(entry);
-  } else if (entry.state() == entry_state::due && entry.has_several_waits) {
-    // They are the youngest.
-    for (wait_op* op = entry.waits->prev; op->state == wait_state::latecomer; op = op->prev) {
-      op->state = wait_state::waiting;
-    }
-  }
+  if (entry.state() == entry_state::staged) return flush();
   unlink(entry);
-  // An overdue entry goes straight to delivery, unless earlier ticks are still in the wheel.
-  if (closed_ || (entry.overdue && wheel_.skip_to(clock_.tick_at(now_)))) {
-    make_due(entry);
-    rounds_.request(now_);
-  } else {
-    insert(entry);
-  }
-}
-
-void schedule::leave_to_next_round(timer_entry& entry) const noexcept {
-  if (!entry.has_backlog || entry.expiry >= rounds_.began_at()) entry.skips_round = rounds_.stamp();
+  if (closed_) return due_.push(entry, 1);
+  insert(entry);
 }
 
 void schedule::insert(timer_entry& entry) noexcept {
   entry.set_state(entry_state::filed);
-  const tick_t deadline = tick_of(entry);
-  tick_t needed = wheel_.insert(entry, deadline);
-  if (needed >= ticks_.tick()) [[likely]] {
+  entry.in_fine_wheel = entry.slack != 0;
+  wheel& slots = wheel_of(entry);
+  const tick_scale& scale = scale_of(slots);
+  tick_t deadline = tick_of(entry);
+  // Behind what was due already, or an entry that is always overdue would starve the rest.
+  if (entry.overdue) deadline = std::max(deadline, scale.tick_at(horizon_));
+  tick_t needed = slots.insert(entry, deadline);
+  if (scale.time_of(needed) >= ticks_.wanted_at()) [[likely]] {
     return;
   }
   // The wheel has stood still while the service slept. Measured from now, the entry may belong on a
-  // lower level. But a staged entry may be in too late a slot, and must not be skipped.
-  read_clock();
-  if (staged_.empty()) {
-    wheel_.erase(entry);
-    wheel_.skip_to(clock_.tick_at(now_));
-    needed = wheel_.insert(entry, deadline);
-  }
-  ticks_.need(needed, now_);
+  // lower level. No staged entry is skipped: none is due before the tick that is wanted.
+  const time_point now = clock_.now();
+  slots.erase(entry);
+  slots.skip_to(scale.tick_at(std::min(now, ticks_.wanted_at())));
+  needed = slots.insert(entry, deadline);
+  ticks_.need(scale.time_of(needed), now);
 }
 
 void schedule::flush() noexcept {
@@ -81,108 +79,121 @@ void schedule::flush() noexcept {
     entry->set_state(entry_state::filed);
     if (entry->waits == nullptr || !may_stay(*entry)) leaving.push(*entry);
   }
+  staged_.clear();
   // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
   for (const timer_entry* const entry : leaving.items()) entry->prefetch_neighbours();
   for (timer_entry* const entry : leaving.items()) {
-    wheel_.erase(*entry);
+    wheel_of(*entry).erase(*entry);
     if (entry->waits == nullptr) {
       entry->set_state(entry_state::idle);
     } else {
       insert(*entry);
     }
   }
-  staged_.clear();
 }
-
-void schedule::make_due(timer_entry& entry) noexcept {
-  if (due_count_++ == 0) further_waits_ = 0;
-  entry.held_back = false;
-  entry.set_state(entry_state::due);
-  due_.push_back(entry);
-  // A gate lets only some of its waits through.
-  if (!entry.has_several_waits || entry.kind == entry_kind::gate) return;
-  for (const wait_op* op = entry.waits; op != nullptr; op = entry.after(*op)) ++further_waits_;
-}
-
-void schedule::make_all_due(list& entries) noexcept {
-  while (!entries.empty()) {
-    auto& entry = entries.front<timer_entry>();
-    entry.unlink();
-    make_due(entry);
-  }
-}
-
-void schedule::file_without_deadline(timer_entry& entry) noexcept {
-  remove(entry, entry_state::filed);
-  wheel_.insert(entry, no_tick);
-}
-
-void schedule::park(timer_entry& entry) noexcept {
-  remove(entry, entry_state::parked);
-  parked_.push_back(entry);
-}
-
-void schedule::release_parked() noexcept { make_all_due(parked_); }
 
 void schedule::transfer(timer_entry& from, timer_entry& to) noexcept {
   BOOST_ASSERT(to.state() == entry_state::idle);
   flush();
-  const entry_state state = from.state();
-  if (state == entry_state::idle) return;
+  if (from.waits == nullptr) return remove(from, entry_state::idle);
   to.waits = std::exchange(from.waits, nullptr);
-  for (wait_op* op = to.waits; op != nullptr; op = to.after(*op)) op->owner = &to;
+  for (wait_op* op = to.waits; op != nullptr; op = to.after(*op)) op->links.owner = &to;
+  to.turns = from.turns;
+  to.slack = from.slack;
   to.overdue = from.overdue;
   to.has_several_waits = from.has_several_waits;
-  if (state == entry_state::filed) wheel_.replace(from, to);
+  to.in_fine_wheel = from.in_fine_wheel;
+  const entry_state state = from.state();
+  if (state == entry_state::filed) wheel_of(from).replace(from, to);
   if (state == entry_state::due) to.replace(from);
   to.set_state(state);
   from.set_state(entry_state::idle);
 }
 
-bool schedule::collect(tick_t target, std::size_t budget) noexcept {
+time_point schedule::next_event() const noexcept {
+  return std::min(clock_.time_of(coarse_.next_event()), clock_.fine().time_of(fine_.next_event()));
+}
+
+// Returns how many deliveries that adds beyond the first.
+std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
+                               std::size_t budget) noexcept {
+  // The handler of a timer that goes before it may end the operation, as by closing its socket.
+  const bool behind_timer = entry.state() != entry_state::parked && due_.ends_with_wait();
+  if (entry.kind == entry_kind::alarm && (entry.expiry > seen_until || behind_timer) &&
+      static_cast<alarm&>(entry).judges_silence(horizon_)) {
+    entry.set_state(entry_state::parked);
+    parked_.push_back(entry);
+    return 0;
+  }
+  due_.push(entry, deliveries_of(entry, horizon_, budget));
+  return entry.turns - 1;
+}
+
+bool schedule::collect(time_point horizon, time_point seen_until, std::size_t steps,
+                       std::size_t& budget) noexcept {
   flush();
-  return wheel_.advance(
-      target, budget,
-      [this](wheel_node& node) {
-        auto& entry = static_cast<timer_entry&>(node);
-        refresh(entry);
-        return tick_of(entry);
-      },
-      [this](wheel_node& node) {
-        auto& entry = static_cast<timer_entry&>(node);
-        if (entry.waits != nullptr) platform::prefetch(entry.waits);
-        make_due(entry);
-      });
+  horizon_ = horizon;
+  std::size_t left = std::min(steps, budget);
+  budget -= left;
+  const auto expire = [&](wheel_node& node) {
+    const std::size_t all = budget + left;
+    const std::size_t further = make_due(static_cast<timer_entry&>(node), seen_until, all + 1);
+    const std::size_t rest = all - std::min(further, all);
+    left = std::min(left, rest);
+    budget = rest - left;
+  };
+  const auto deadline_of = [this](wheel_node& node) {
+    refresh(static_cast<timer_entry&>(node));
+    return tick_of(static_cast<timer_entry&>(node));
+  };
+  const auto advance = [&](wheel& slots, time_point until, wheel::cascade how) {
+    const tick_t target = scale_of(slots).tick_at(until);
+    return target < slots.now() || slots.advance(target, how, left, deadline_of, expire);
+  };
+
+  while (left != 0 && !caught_up_.empty()) {
+    auto& entry = caught_up_.front<wheel_node>();
+    entry.unlink();
+    --left;
+    expire(entry);
+  }
+  // The wheels take turns, each up to the other's next deadline.
+  bool finished = caught_up_.empty();
+  while (finished) {
+    const time_point coarse_at = clock_.time_of(coarse_.first_due());
+    const time_point fine_at = clock_.fine().time_of(fine_.first_due());
+    if (std::min(coarse_at, fine_at) > horizon) break;
+    finished = advance(coarse_at <= fine_at ? coarse_ : fine_,
+                       std::min(horizon, std::max(coarse_at, fine_at)), wheel::cascade::when_due);
+  }
+  finished = finished && advance(fine_, horizon, wheel::cascade::ahead) &&
+             advance(coarse_, horizon, wheel::cascade::ahead);
+  budget += left;
+  return finished;
 }
 
-wait_op* schedule::next_wait(timer_entry& entry) noexcept {
-  BOOST_ASSERT(entry.state() == entry_state::due);
-  const bool resuming = resume_at_ != nullptr && resume_at_->owner == &entry;
-  wait_op* const op = first_unsent(entry, resuming ? resume_at_ : entry.waits);
-  if (op != nullptr && op->state == wait_state::waiting) return op;
-  remove(entry, entry_state::unlisted);
-  resume_at_ = op;
-  if (op == nullptr) return nullptr;
-  // To the back of the line, or handlers that keep waiting again would starve everything else.
-  admit_latecomers(entry, op);
-  leave_to_next_round(entry);
-  make_due(entry);
-  return nullptr;
-}
-
-void schedule::take_wait(timer_entry& entry, wait_op& op) noexcept {
-  resume_at_ = entry.has_several_waits ? first_unsent(entry, entry.after(op)) : nullptr;
-  if (entry.has_several_waits && further_waits_ != 0) --further_waits_;
-  if (resume_at_ == nullptr) remove(entry, entry_state::unlisted);
+bool schedule::begin_catch_up() noexcept {
+  catching_up_.take_all(parked_);
+  return !catching_up_.empty();
 }
 
 void schedule::close() noexcept {
   flush();
   closed_ = true;
-  list filed;
-  wheel_.take_all(filed);
-  make_all_due(filed);
-  release_parked();
+  list all;
+  coarse_.take_all(all);
+  fine_.take_all(all);
+  for (list* const each : {&parked_, &catching_up_, &caught_up_}) all.take_all(*each);
+  while (!all.empty()) {
+    auto& entry = all.front<timer_entry>();
+    entry.unlink();
+    due_.push(entry, 1);
+  }
+}
+
+void schedule::free_memory() noexcept {
+  coarse_.free_memory();
+  fine_.free_memory();
 }
 
 }  // namespace tickwheel::detail

@@ -25,7 +25,8 @@ wheel_stats detail::counters::snapshot() const noexcept {
   result.wakeups = wakeups.get();
   result.rearms = rearms.get();
   result.cascade_moves = cascade_moves.get();
-  std::ranges::transform(lateness, result.lateness.buckets_.begin(), &counter::get);
+  std::transform(lateness.begin(), lateness.end(), result.lateness.buckets_.begin(),
+                 [](const counter& each) { return each.get(); });
   result.lateness.total_microseconds_ = total_microseconds.get();
   result.lateness.max_ = std::chrono::nanoseconds(worst_nanoseconds.get());
   result.fired = result.lateness.count();

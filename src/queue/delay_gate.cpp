@@ -67,8 +67,20 @@ delayed* delay_gate::remove_due() noexcept {
   }
 }
 
-bool delay_gate::promise(time_point now) noexcept {
-  const bool has_one = open_ || order_.promised() > on_their_way_ || order_.promise(now, slice);
+std::size_t delay_gate::backlog(time_point horizon, std::size_t most) noexcept {
+  if (open_) {
+    std::size_t consumers = 0;
+    for (const wait_op* op = waits; op != nullptr && consumers < most; op = after(*op)) ++consumers;
+    return consumers;
+  }
+  while (order_.promised() < on_their_way_ + most && order_.promise(horizon, most)) {
+  }
+  expiry = next_look();
+  return order_.promised() - std::min(order_.promised(), on_their_way_);
+}
+
+bool delay_gate::promise(time_point horizon) noexcept {
+  const bool has_one = open_ || order_.promised() > on_their_way_ || order_.promise(horizon, slice);
   if (has_one) ++on_their_way_;
   expiry = next_look();
   return has_one;

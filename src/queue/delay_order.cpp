@@ -63,8 +63,7 @@ delayed* delay_order::first_unpromised(time_point now, std::size_t budget) noexc
 time_point delay_order::next_look(std::size_t spoken_for) const noexcept {
   if (promised_.size() > spoken_for) return promised_.begin()->deadline;
   if (unfinished_) return time_point::min();
-  const tick_t tick = wheel_.next_event();
-  const time_point on_wheel = tick == no_tick ? never : clock_.start_of(tick);
+  const time_point on_wheel = clock_.time_of(wheel_.next_event());
   return near_.empty() ? on_wheel : std::min(on_wheel, near_.begin()->deadline);
 }
 

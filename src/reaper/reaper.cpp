@@ -1,4 +1,4 @@
-// What concerns all of a reaper's watches: limits, eviction, stalls and the cap on closes.
+// What concerns all of a reaper's watches: limits, eviction, and the cap on closes.
 
 #include <tickwheel/detail/reaper/reaper.hpp>
 
@@ -12,8 +12,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Watches that a chore visits between two looks at the time.
+/// Watches that a chore visits before other threads may have the lock.
 constexpr std::size_t batch_size = 64;
+
+/// Closes that came due while the loop was busy go together, but a stall saves up no more than
+/// this.
+constexpr duration most_saved_up = 100ms;
 
 duration shortest_idle_limit(const reaper_limits& limits) noexcept {
   duration shortest = duration::max();
@@ -114,13 +118,13 @@ void reaper::remove_all() noexcept {
 
 void reaper::resume(const held_lock& held, watched& watch, time_point now) noexcept {
   if (watch.visiting_) return;
-  const bool in_line = watch.line_ != watched::lines::none;
   time_point due = watch.next_event(watch.events_in_line()).due;
   // A touch postpones the event that a watch is filed for, but it also revives one that is spent or
   // waiting in line, and tells nobody. That one cannot be due before the shortest limit has passed.
   const auto reported = [](std::uint32_t count) { return count != 0; };
   watch.looks_early_ =
-      in_line || (!limits_.repeat && std::ranges::any_of(watch.in_a_row_, reported));
+      watch.in_line() ||
+      (!limits_.repeat && std::any_of(watch.in_a_row_.begin(), watch.in_a_row_.end(), reported));
   if (watch.looks_early_) due = std::min(due, later_by(now, shortest_idle_limit(limits_)));
   core_->set(held, watch, due, now);
 }
@@ -131,42 +135,27 @@ void reaper::schedule_chores(const held_lock& held, time_point when, time_point 
   core_->set(held, *this, when, now);
 }
 
-void reaper::join_line(const held_lock& held, watched& watch, watched::lines line,
-                       time_point now) noexcept {
-  watch.line_ = line;
-  if (line == watched::lines::io) {
-    suspects_.push_back(watch);
-    schedule_chores(held, now, now);
-    return;
-  }
+void reaper::join_line(const held_lock& held, watched& watch, time_point now) noexcept {
   // A pause must not save up for a burst, but waking on ticks must not lower the rate.
   if (closing_.empty() && between(next_close_, now) > core_->clock().tick() * 2) next_close_ = now;
   closing_.push_back(watch);
-  // A later time would take the alarm away from the catch-up that the suspects await.
-  schedule_chores(held, suspects_.empty() ? next_close_ : now, now);
+  schedule_chores(held, next_close_, now);
 }
 
-void reaper::ring(held_lock& held) {
-  delivery& loop = core_->deliveries();
+void reaper::ring(held_lock& held, time_point /*passed*/) {
   // No other thread sets this alarm while it rings.
   chores_at_ = time_point::min();
-  time_point now = loop.now(held);
-  time_point again_at = now;
-  const auto do_chores = [&] {
-    again_at = std::min({apply_limits(held, now), evict(held, now), release_suspects(held, now),
-                         admit_closes(held, now)});
-  };
-  do_chores();
-  for (bool time_left = true; again_at <= now && time_left; do_chores()) {
-    time_left = loop.spend(held, batch_size);
-    now = loop.now(held);
+  time_point now;
+  time_point again_at;
+  for (std::size_t steps = batch_size;; steps += batch_size) {
+    now = core_->now(held);
+    again_at = std::min({apply_limits(held, now), evict(held, now), admit_closes(held, now)});
+    if (again_at > now || steps >= core_->budget(held)) break;
+    held.mutex()->let_others_in();
   }
   // The last watch may have ended while the lock was released.
   if (!enrolled()) return;
-  if (!suspects_.empty() && again_at > now) {
-    chores_at_ = never;
-    loop.await_io(held, *this);
-  } else if (again_at == never) {
+  if (again_at == never) {
     core_->withdraw(held, *this, outcome::fired);
   } else {
     core_->set(held, *this, chores_at_ = again_at, now);
@@ -201,24 +190,11 @@ time_point reaper::evict(const held_lock& held, time_point now) noexcept {
       by_activity_.insert(by_activity_.end(), watch);
     } else {
       watch.evicted_ = true;
-      if (watch.line_ == watched::lines::io) watch.leave_line();
       resume(held, watch, now);
     }
   }
   if (over_capacity()) return now;
   return over_capacity_since_ = never;
-}
-
-time_point reaper::release_suspects(const held_lock& held, time_point now) noexcept {
-  for (std::size_t done = 0; done < batch_size; ++done) {
-    if (suspects_.empty()) return never;
-    watched& watch = suspects_.front();
-    const time_point due = watch.next_event(watched::events::all).due;
-    if (due <= now && !core_->deliveries().io_seen(held, due)) return never;
-    watch.leave_line();
-    resume(held, watch, now);
-  }
-  return now;
 }
 
 duration reaper::close_interval() const noexcept {
@@ -227,9 +203,8 @@ duration reaper::close_interval() const noexcept {
 }
 
 time_point reaper::admit_closes(const held_lock& held, time_point now) noexcept {
-  // What came due during a pass goes in the next, but a stall does not save up for a burst.
-  const duration longest_pass = core_->deliveries().usual_delay(held) + (core_->clock().tick() * 2);
-  if (!closing_.empty()) next_close_ = std::max(next_close_, later_by(now, -longest_pass));
+  const duration saved = most_saved_up + (core_->clock().tick() * 2);
+  if (!closing_.empty()) next_close_ = std::max(next_close_, later_by(now, -saved));
   for (std::size_t done = 0; done < batch_size && !closing_.empty() && next_close_ <= now; ++done) {
     watched& watch = closing_.front();
     watch.leave_line();

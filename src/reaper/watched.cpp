@@ -64,29 +64,36 @@ time_point watched::deadline() const noexcept {
 engine& watched::core() const noexcept { return *owner_->core_; }
 
 watched::events watched::events_in_line() const noexcept {
-  if (line_ == lines::none) return events::all;
-  return line_ == lines::io ? events::heartbeats : events::not_closing;
+  return in_line() ? events::not_closing : events::all;
 }
 
-void watched::leave_line() noexcept {
-  line_hook::unlink();
-  line_ = lines::none;
+// A heartbeat goes first, but only one: they could be due in every pass.
+bool watched::judges_silence(time_point horizon) const noexcept {
+  const candidate next = next_event(events_in_line());
+  const time_point latest_heartbeat =
+      reported_at_[static_cast<std::size_t>(idle_reason::writer_idle)];
+  return next.due <= horizon && blames_peer(next.event) &&
+         (next_event(events::heartbeats).due > horizon || latest_heartbeat >= next.due);
 }
 
-bool watched::should_visit(held_lock& held, time_point now) {
+// Whether the event blames a peer whose data may be waiting unread.
+bool watched::unproven(const held_lock& held, const candidate& next) const noexcept {
+  return blames_peer(next.event) && next.due > core().io_seen_until(held);
+}
+
+bool watched::should_visit(held_lock& held, time_point rang_at) {
   reaper& owner = *owner_;
-  const auto [due, event] = next_event(events::all);
-  if (due > now) {
+  const time_point now = core().now(held);
+  const candidate first = next_event(events::all);
+  if (first.due > rang_at) {
     leave_line();
     may_close_ = false;
-  } else if (line_ == lines::none && blames_peer(event) &&
-             !core().deliveries().io_seen(held, due)) {
-    owner.join_line(held, *this, lines::io, now);
-  } else if (line_ == lines::none && event.closing && !may_close_ &&
+  } else if (!in_line() && first.event.closing && !may_close_ && !unproven(held, first) &&
              owner.limits_.max_closes_per_second != 0) {
-    owner.join_line(held, *this, lines::close, now);
+    owner.join_line(held, *this, now);
   }
-  visiting_ = next_event(events_in_line()).due <= now;
+  const candidate next = next_event(events_in_line());
+  visiting_ = (unproven(held, next) ? next_event(events::heartbeats) : next).due <= rang_at;
   if (!visiting_) owner.resume(held, *this, now);
   return visiting_;
 }
@@ -113,12 +120,9 @@ void watched::act(held_lock& held, const errand& what) {
   if (which == events::all && !may_close_ && owner.limits_.max_closes_per_second != 0) {
     which = events::not_closing;
   }
+  if (unproven(held, next_event(which))) which = events::heartbeats;
   const auto [due, event] = next_event(which);
   const bool passed = due <= what.rang_at;
-  // This may be another event than the one that the visit set out for.
-  if (passed && blames_peer(event) && line_ == lines::none &&
-      !core().deliveries().io_seen(held, due))
-    return;
   if (!passed || event.closing) may_close_ = false;
   if (!passed) return;
   owner.core_->count_fired(held, *this, evicted_ ? now : due);

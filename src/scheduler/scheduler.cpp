@@ -46,6 +46,7 @@ void scheduler::enroll(held_lock& held, task& entry) {
 
 void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexcept {
   entry.task_hook::unlink();
+  entry.ready_ = false;
   --size_;
   core_->withdraw(held, entry, how);
 }
@@ -100,20 +101,20 @@ void scheduler::log_exception(std::string_view source) const noexcept {
               [&] { return fmt_lib::format("{} threw: {}", source, current_exception_text()); });
 }
 
-task::task(scheduler& owner, bool periodic) noexcept
-    : limit(!owner.has_executor_), owner_(&owner), periodic_(periodic) {
-  has_backlog = periodic;
-}
+task::task(scheduler& owner, bool repeats) noexcept : owner_(&owner) { periodic = repeats; }
 
 engine& task::core() const noexcept { return *owner_->core_; }
 
 bool task::should_visit(held_lock& held, time_point /*now*/) {
   scheduler& owner = *owner_;
   if (owner.stopped_) return false;
+  if (periodic && (running_ || ready_)) ++missed_turns_;
+  if (running_) return false;
   if (!owner.has_executor_) {
     run(held);
     return false;
   }
+  if (std::exchange(ready_, true)) return true;
   task_hook::unlink();
   owner.ready_.push_back(*this);
   return true;
@@ -139,20 +140,22 @@ void task::act(held_lock& held, const errand& /*what*/) {
   if (owner.ready_.empty() || owner.stopped_) return;
   const boost::intrusive_ptr<task> first(&owner.ready_.front());
   owner.waiting_.splice(owner.waiting_.end(), owner.ready_, owner.ready_.begin());
+  first->ready_ = false;
   first->run(held);
   if (held) held.unlock();
 }
 
 void task::run(held_lock& held) {
+  while (run_once(held)) --missed_turns_;
+}
+
+// Returns whether to run again at once.
+bool task::run_once(held_lock& held) {
   scheduler& owner = *owner_;
   engine& core = *owner.core_;
   core.count_fired(held, *this, due_);
   running_ = true;
-  if (periodic_) {
-    core.set(held, *this, never, due_);
-  } else {
-    owner.withdraw(held, *this, outcome::fired);
-  }
+  if (!periodic) owner.withdraw(held, *this, outcome::fired);
   held.unlock();
   bool failed = false;
   try {
@@ -166,13 +169,19 @@ void task::run(held_lock& held) {
   if (!enrolled()) {
     held.unlock();
     release_function();
-    return;
+    return false;
   }
   const time_point now = core.now(held);
-  const std::optional<time_point> again = periodic_ ? following(due_, now, failed) : due_;
-  if (!again) return drop(held);
+  const std::optional<time_point> again = periodic ? following(due_, now, failed) : due_;
+  if (!again) {
+    drop(held);
+    return false;
+  }
   if (!std::exchange(rescheduled_, false)) due_ = *again;
+  if (due_ > now || owner.stopped_) missed_turns_ = 0;
+  if (missed_turns_ != 0 && !core.stopped(held)) return true;
   core.set(held, *this, due_, now);
+  return false;
 }
 
 // Releases the lock.
@@ -204,6 +213,7 @@ bool task::reschedule(time_point when) {
   if (enrolled()) {
     task_hook::unlink();
     owner.waiting_.push_back(*this);
+    ready_ = false;
   } else if (running_ && !cancelled_) {
     owner.enroll(held, *this);
   } else {

@@ -4,7 +4,12 @@
 
 namespace tickwheel::detail {
 
-block_pool::block_pool() noexcept : most_recent_(platform::can_poison() ? 0 : 1024) {}
+block_pool::block_pool(memory_source& memory) noexcept
+    : most_recent_(platform::can_poison() ? 0 : 1024),
+      slabs_{{{line, line, memory},
+              {2 * line, line, memory},
+              {3 * line, line, memory},
+              {4 * line, line, memory}}} {}
 
 block_pool::block block_pool::take_from_slab(std::size_t lines) {
   const block fresh = slabs_[lines - 1].take();

@@ -72,7 +72,7 @@ void slab_store::add_slab() {
     auto& fresh = vacant_.front<slab>();
     const std::size_t bytes =
         std::max(std::clamp(bytes_, smallest_slab, largest_slab) / size_, std::size_t{1}) * size_;
-    fresh.memory = static_cast<std::byte*>(::operator new(bytes, std::align_val_t{alignment_}));
+    fresh.memory = static_cast<std::byte*>(memory_.allocate(bytes, alignment_));
     fresh.bytes = bytes;
     bytes_ += bytes;
   }
@@ -98,7 +98,7 @@ void slab_store::release(slab& unused) noexcept {
   platform::unpoison(unused.memory, unused.bytes);
   // The heap keeps what is freed below a block that is still in use.
   platform::discard_pages(unused.memory, unused.carved);
-  ::operator delete(std::exchange(unused.memory, nullptr), std::align_val_t{alignment_});
+  memory_.deallocate(std::exchange(unused.memory, nullptr), unused.bytes, alignment_);
   bytes_ -= unused.bytes;
   unused.first_free = nullptr;
   unused.carved = 0;

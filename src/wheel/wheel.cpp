@@ -12,13 +12,13 @@ std::size_t width(std::uint64_t value) noexcept {
 
 }  // namespace
 
-wheel::wheel(std::size_t slots, tick_t last_tick)
+wheel::wheel(std::size_t slots, tick_t last_tick, memory_source& memory)
     : last_tick_(last_tick),
       bits_(width(slots - 1)),
       ring_(std::size_t{2} << bits_),
       levels_(std::max<std::size_t>(1, (width(last_tick) + bits_ - 2) / bits_)),
-      slots_(make_heap_array<list>(levels_ * ring_)),
-      occupied_(levels_ * ring_) {
+      slots_(make_heap_array<list>(levels_ * ring_, memory)),
+      occupied_(levels_ * ring_, memory) {
   BOOST_ASSERT(slots >= 2 && last_tick < tick_t{1} << 62U);
 }
 
@@ -84,7 +84,7 @@ void wheel::move_to(tick_t tick) noexcept {
 }
 
 bool wheel::skip_to(tick_t target) noexcept {
-  if (has_due(target)) return false;
+  if (first_due() <= target) return false;
   move_to(std::max(target, now_));
   return true;
 }
@@ -97,13 +97,14 @@ wheel::work wheel::find_cascade(tick_t ahead) noexcept {
   return {nullptr, 0};
 }
 
-wheel::work wheel::find_work(tick_t target) noexcept {
+wheel::work wheel::find_work(tick_t target, cascade how) noexcept {
   while (true) {
     if (const work overdue = find_cascade(0); overdue.slot != nullptr) return overdue;
     if (list& slot = slots_[index(now_, 0)]; !slot.empty()) return {&slot, 0};
     if (now_ >= target) break;
     move_to(std::min(first_occupied(0), target));
   }
+  if (how == cascade::when_due) return {nullptr, 0};
   const work ahead = find_cascade(1);
   if (ahead.slot == nullptr) cascading_ = 0;
   return ahead;

@@ -332,7 +332,6 @@ BOOST_FIXTURE_TEST_CASE(exceptions_leave_run_one_at_a_time, timers) {
   CHECK_THROWS_WITH(poll(), std::runtime_error, "strand");
 }
 
-// The first handler's exception stays with Asio until the whole batch has returned.
 BOOST_AUTO_TEST_CASE(an_exception_from_a_nested_dispatch_is_not_lost_to_the_next_handler) {
   const auto second = [](error_code) { throw std::runtime_error("second"); };
   for (const int variant : {0, 1, 2, 3, 4, 5, 6, 7}) {
@@ -351,14 +350,8 @@ BOOST_AUTO_TEST_CASE(an_exception_from_a_nested_dispatch_is_not_lost_to_the_next
     for (wheel_timer& timer : c.all) {
       if (cancelled) timer.cancel();
     }
-    if (bound || on_strand) {
-      // The batch of aborted callbacks is queued ahead of the strand.
-      const bool swapped = cancelled && on_strand && !bound;
-      CHECK_THROWS_WITH(c.advance(1s), std::runtime_error, swapped ? "second" : "first");
-      CHECK_THROWS_WITH(c.poll(), std::runtime_error, swapped ? "first" : "second");
-    } else {
-      BOOST_CHECK_THROW(c.advance(1s), asio::multiple_exceptions);
-    }
+    CHECK_THROWS_WITH(c.advance(1s), std::runtime_error, "first");
+    CHECK_THROWS_WITH(c.poll(), std::runtime_error, "second");
   }
 }
 

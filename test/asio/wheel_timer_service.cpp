@@ -1,5 +1,4 @@
-#include <tickwheel/wheel_timer.hpp>
-#include <tickwheel/wheel_timer_service.hpp>
+#include <tickwheel/tickwheel.hpp>
 
 #include "support/fixture.hpp"
 #include "support/tracking.hpp"
@@ -58,6 +57,23 @@ BOOST_FIXTURE_TEST_CASE(only_virtual_time_advances_and_only_forward, virtual_con
   CHECK_THROWS_WITH(run_virtual(real), std::logic_error, "virtual_time");
   CHECK_THROWS_WITH(asio::use_service<wheel_timer_service>(real).advance(1s), std::logic_error,
                     "virtual_time");
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_executor_is_refused_by_every_tool) {
+  using refusal = asio::execution::bad_executor;
+  const asio::any_io_executor none;
+  BOOST_CHECK_THROW(wheel_timer{none}, refusal);
+  BOOST_CHECK_THROW(idle_timer(none, 1s), refusal);
+  BOOST_CHECK_THROW(wheel_ticker(none, 1s), refusal);
+  BOOST_CHECK_THROW(task_scheduler{none}, refusal);
+  BOOST_CHECK_THROW(delay_queue<int>{none}, refusal);
+  BOOST_CHECK_THROW(idle_reaper(none, {}), refusal);
+  BOOST_CHECK_THROW((expiring_map<int, int>(none, 1s)), refusal);
+  BOOST_CHECK_THROW(time_budget(none, 1s), refusal);
+  BOOST_CHECK_THROW(async_sleep(none, 1s, asio::detached), refusal);
+  asio::io_context io;
+  BOOST_CHECK_THROW(async_sleep(io, 1s, timeout(none, 1s, asio::detached)), refusal);
+  BOOST_CHECK_THROW(std::ignore = idle_reaper(io, {}).watch(none, [](idle_event) {}), refusal);
 }
 
 BOOST_AUTO_TEST_CASE(errors_match_their_conditions) {
@@ -155,7 +171,7 @@ BOOST_AUTO_TEST_CASE(a_past_deadline_does_not_wait_for_a_tick) {
   CHECK_EACH(results, codes{ok});
 }
 
-BOOST_AUTO_TEST_CASE(a_wakeup_ticks_and_delivers_in_one_handler) {
+BOOST_AUTO_TEST_CASE(an_earlier_deadline_takes_three_handlers) {
   asio::io_context io;
   auto& wheel = asio::make_service<wheel_timer_service>(io);
   wheel_timer timer(io, 1h);
@@ -163,8 +179,8 @@ BOOST_AUTO_TEST_CASE(a_wakeup_ticks_and_delivers_in_one_handler) {
   timer.async_wait(note(results));
   io.poll();
   timer.reschedule_after(5ms);
-  // Interrupting the sleep, and perhaps one more wake-up, at the deadline.
-  BOOST_TEST(io.run() <= 2U);
+  // The system timer's cancelled wait, the tick, and the delivery.
+  BOOST_TEST(io.run() == 3U);
   CHECK_EACH(results, codes{ok});
   BOOST_TEST(wheel.stats().fired == 1U);
 }

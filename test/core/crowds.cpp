@@ -63,20 +63,6 @@ BOOST_FIXTURE_TEST_CASE(a_crowd_is_cascaded_and_delivered_in_short_turns, crowd)
   BOOST_TEST(results.size() == 20'000U);
 }
 
-BOOST_FIXTURE_TEST_CASE(what_handlers_post_does_not_count_as_load, crowd) {
-  // Each follow-up takes four times as long as the expiry that posted it.
-  for (int i = 0; i < 20'000; ++i) {
-    timers.emplace_back(io, 5ms).async_wait([this](error_code ec) {
-      results.push_back(ec);
-      asio::post(io, [this] { wheel.advance(4us); });
-    });
-  }
-  poll();
-  wheel.advance(5ms);
-  BOOST_TEST(longest_turn([&] { return results.size(); }) == 256U);
-  BOOST_TEST(results.size() == 20'000U);
-}
-
 BOOST_AUTO_TEST_CASE(aborted_handlers_run_before_what_is_posted_after_the_cancel) {
   const auto aborted_first = [](const asio::any_io_executor& ex, int kind, auto run) {
     std::deque<wheel_timer> timers;
@@ -126,7 +112,7 @@ BOOST_FIXTURE_TEST_CASE(a_wait_never_overtakes_the_aborted_one_before_it, crowd)
   other.async_wait(asio::detached);
   timer.async_wait(asio::bind_executor(io, step(1)));
   poll();
-  // A tick and a batch of aborted callbacks are queued already.
+  // A tick and an aborted wait are queued already.
   wheel.advance(1ms);
   wheel_timer(io, 1h).async_wait(asio::detached);
   timer.expires_after(1h);

@@ -1,6 +1,5 @@
 // The engine's parts, stepped one call at a time with no context.
 
-#include <tickwheel/detail/core/abort_queue.hpp>
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
 #include <tickwheel/detail/core/warnings.hpp>
@@ -15,13 +14,16 @@ BOOST_AUTO_TEST_SUITE(parts_tests)
 namespace {
 
 using detail::entry_state;
-using detail::outcome;
 
 struct inert_wait final : detail::wait_op {
-  void complete(outcome /*how*/) override {}
+  inert_wait() : wait_op(detail::route::context) {}
+  void complete() override {}
+  bool post(detail::engine& /*core*/) noexcept override { return true; }
 };
 
 struct parts {
+  explicit parts(bool is_virtual = true) : clock(1ms, is_virtual) {}
+
   detail::timer_entry& add(nanoseconds delay) {
     detail::timer_entry& entry = entries.emplace_back();
     wait_on(entry, delay);
@@ -29,9 +31,9 @@ struct parts {
   }
 
   void wait_on(detail::timer_entry& entry, nanoseconds delay) {
-    entry.expiry = clock.now() + delay;
+    entry.expiry = start + delay;
     entry.add_wait(waits.emplace_back());
-    schedule.file(entry);
+    schedule.file(entry, start);
   }
 
   void cancel(detail::timer_entry& entry) {
@@ -39,14 +41,26 @@ struct parts {
     entry.waits = nullptr;
   }
 
+  /// The delays, in microseconds, of what is due after `elapsed`.
+  numbers collect(nanoseconds elapsed, std::size_t budget = 1000) {
+    schedule.collect(start + elapsed, start + elapsed, budget, budget);
+    numbers delays;
+    while (detail::timer_entry* const entry = due.front()) {
+      delays.push_back((entry->expiry - start) / 1us);
+      schedule.remove(*entry, entry_state::idle);
+    }
+    return delays;
+  }
+
   fake_loop loop;
-  detail::wheel_clock clock{1ms, true};
-  steady_clock::time_point start = clock.now();
-  detail::wake_up ticks{clock, loop};
-  detail::rounds rounds{loop};
+  detail::wheel_clock clock;
+  steady_clock::time_point start = clock.start_of(0);
+  detail::counter settings;
+  detail::wake_up ticks{clock, loop, settings};
+  detail::due_list due;
   std::deque<inert_wait> waits;
   std::deque<detail::timer_entry> entries;
-  detail::schedule schedule{clock, 64, ticks, rounds};
+  detail::schedule schedule{clock, 512, ticks, due, detail::memory_source::heap()};
 };
 
 }  // namespace
@@ -94,89 +108,78 @@ BOOST_FIXTURE_TEST_CASE(warnings_are_gathered_between_reports, parts) {
   BOOST_TEST(warnings.take(start + 10s).refused == 2U);
 }
 
-BOOST_FIXTURE_TEST_CASE(the_abort_queue_keeps_its_order_across_batches, parts) {
-  detail::abort_queue queue;
-  for (int i = 0; i < 100; ++i) {
-    inert_wait& op = waits.emplace_back();
-    i == 50 ? queue.push(op, outcome::refused) : queue.push_aborted(op);
-  }
-  for (inert_wait& expected : waits) {
-    BOOST_TEST_REQUIRE(&queue.pop() == &expected);
-    BOOST_CHECK(expected.result == (&expected == &waits[50] ? outcome::refused : outcome::aborted));
-  }
-  BOOST_TEST(queue.empty());
-}
-
-BOOST_FIXTURE_TEST_CASE(only_an_earlier_need_disturbs_the_system_timer, parts) {
-  const detail::wheel_clock real(1ms, false);
-  detail::wake_up wake(real, loop);
-  const auto now = real.start_of(0);
-  wake.need(50, now);
-  wake.need(40, now);
-  BOOST_TEST(loop.calls() == "tick ");
-  BOOST_TEST(wake.sleep_until(40));
-  BOOST_CHECK(loop.sleeps_until == now + 40ms);
-  wake.need(40, now);
-  wake.caught_up(now);
-  BOOST_TEST(loop.calls() == "sleep ");
-  wake.need(39, now);
-  wake.need(38, now);
-  BOOST_TEST(loop.calls() == "interrupt ");
-  wake.fall_behind();
-  wake.need(1, now);
-  BOOST_TEST(loop.calls() == "");
-  wake.caught_up(now);
-  BOOST_TEST(!wake.sleep_until(detail::no_tick));
-  BOOST_TEST(loop.calls() == "tick ");
-}
-
-BOOST_FIXTURE_TEST_CASE(a_stamp_holds_an_entry_until_a_round_is_queued_behind_it, parts) {
-  rounds.request(start);
-  rounds.request(start);
-  const std::uint32_t stamp = rounds.stamp();
-  BOOST_TEST(rounds.enter_drain());
-  BOOST_TEST(rounds.must_skip(stamp));
-  rounds.request(start);
-  rounds.leave_drain();
-  BOOST_TEST(loop.calls() == "drain probe ");
-  // The system timer's handler may have been queued before the stamp was given.
-  BOOST_TEST(rounds.begin_inline(start));
-  BOOST_TEST(!rounds.enter_drain());
-  BOOST_TEST(rounds.must_skip(stamp));
-  rounds.leave_drain();
-  rounds.post(start);
-  BOOST_TEST(!rounds.must_skip(stamp));
-  BOOST_TEST(!rounds.begin_inline(start));
-}
-
 BOOST_FIXTURE_TEST_CASE(a_flush_settles_each_staged_entry, parts) {
   for (int i = 0; i < 3; ++i) cancel(add(50ms));
-  wait_on(entries[1], 10ms);
-  wait_on(entries[2], 70ms);
+  wait_on(entries[1], 70ms);
   BOOST_CHECK(entries[1].state() == entry_state::staged);
-  BOOST_TEST(ticks.tick() == 50U);
-  schedule.flush();
+  BOOST_CHECK(ticks.wanted_at() == start + 50ms);
+  // A deadline before the next tick cannot be left to that tick.
+  wait_on(entries[2], 10ms);
   BOOST_CHECK(entries[0].state() == entry_state::idle);
-  BOOST_TEST(schedule.slots().slot_start(entries[1]) == 10U);
-  BOOST_TEST(schedule.slots().slot_start(entries[2]) == 50U);
-  BOOST_TEST(ticks.tick() == 10U);
-  BOOST_TEST(schedule.collect(69, 100));
-  BOOST_TEST(schedule.first_due() == &entries[1]);
-  BOOST_TEST(schedule.due_waits() == 1U);
+  BOOST_CHECK(ticks.wanted_at() == start + 10ms);
+  CHECK_EACH(collect(69ms), numbers{10'000});
+  CHECK_EACH(collect(70ms), numbers{70'000});
 }
 
-BOOST_FIXTURE_TEST_CASE(an_overdue_entry_goes_to_the_next_round_behind_earlier_ticks, parts) {
-  add(0ms);
-  BOOST_CHECK(entries[0].state() == entry_state::due);
-  BOOST_TEST(loop.calls() == "drain ");
-  schedule.remove(entries[0], entry_state::idle);
-  add(5ms);
-  clock.advance_to(start + 10ms);
-  add(-1ms);
-  BOOST_CHECK(entries[2].state() == entry_state::filed);
-  BOOST_TEST(rounds.must_skip(entries[2].skips_round));
-  BOOST_TEST(!schedule.collect(10, 1));
-  BOOST_TEST(schedule.first_due() == &entries[1]);
+BOOST_AUTO_TEST_CASE(slack_is_at_most_a_64th_of_the_delay_and_at_most_a_tick) {
+  std::mt19937_64 random(1);
+  for (const nanoseconds tick : std::array<nanoseconds, 4>{1ms, 3ms, 100ms, 24h}) {
+    const detail::wheel_clock clock(tick, false);
+    for (int i = 0; i < 5000; ++i) {
+      const nanoseconds delay(random() >> (20 + (random() % 35)));
+      const auto deadline = clock.start_of(0) + nanoseconds(random() >> 30U) + delay;
+      const std::uint8_t slack = clock.slack_for(delay);
+      const auto at = slack == 0 ? clock.time_of(clock.deadline_tick(deadline))
+                                 : clock.fine().time_of(clock.fine_deadline_tick(deadline, slack));
+      BOOST_REQUIRE(at >= deadline);
+      BOOST_REQUIRE(at - deadline < std::min(tick, std::max<nanoseconds>(delay / 64, 16us)));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(long_delays_share_the_wakeups_of_a_coarse_tick) {
+  parts real(false);
+  for (int i = 1; i <= 100; ++i) real.add(200ms + (i * 10us));
+  BOOST_CHECK(real.schedule.next_event() == real.start + 201ms);
+  BOOST_TEST(real.collect(201ms).size() == 100U);
+}
+
+BOOST_AUTO_TEST_CASE(short_and_long_delays_come_due_in_order) {
+  parts real(false);
+  for (const auto delay : {90ms, 3ms, 70ms, 40ms}) real.add(delay);
+  detail::timer_entry& later = real.add(1h);
+  later.expiry = real.start + 80ms;
+  real.schedule.file(later, real.start + 79ms);
+  BOOST_CHECK(later.in_fine_wheel);
+  CHECK_EACH(real.collect(1s), (numbers{3000, 40'000, 70'000, 80'000, 90'000}));
+}
+
+BOOST_FIXTURE_TEST_CASE(each_wait_of_a_timer_is_taken_from_the_budget, parts) {
+  for (int i = 0; i < 3; ++i) wait_on(entries.empty() ? entries.emplace_back() : entries[0], 1ms);
+  add(1ms);
+  add(1ms);
+  BOOST_TEST(collect(1ms, 4).size() == 2U);
+  BOOST_TEST(collect(1ms, 4).size() == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_turn_whose_delivery_was_cancelled_delivers_nothing_new, parts) {
+  due.push(entries.emplace_back(), 2);
+  for (int i = 0; i < 2; ++i) due.note_turn_queued();
+  due.erase(entries[0]);
+  due.push(entries.emplace_back(), 1);
+  BOOST_TEST(!due.has_turn());
+  BOOST_TEST(due.without_turn() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_system_timer_that_cannot_be_set_is_tried_again) {
+  parts real(false);
+  real.loop.out_of_memory = true;
+  real.add(1h);
+  BOOST_TEST(real.loop.calls() == "tidy ");
+  BOOST_CHECK_THROW(real.ticks.tidy_up(), std::bad_alloc);
+  real.loop.out_of_memory = false;
+  real.ticks.tidy_up();
+  BOOST_TEST(real.loop.calls() == "tidy set ");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/core/event_loop.hpp>
 
+#include <new>
 #include <string>
 #include <utility>
 
@@ -11,22 +12,26 @@ class fake_loop final : public tickwheel::detail::event_loop {
   /// The calls since the last time, each followed by a space.
   std::string calls() { return std::exchange(calls_, {}); }
 
-  tickwheel::detail::time_point sleeps_until;
+  bool out_of_memory = false;
 
  private:
-  void post_tick() noexcept override { calls_ += "tick "; }
-  void post_drain() noexcept override { calls_ += "drain "; }
-  void post_extra_drain() override { calls_ += "extra "; }
-  void post_probe() noexcept override { calls_ += "probe "; }
-  void post_abort_drain() noexcept override { calls_ += "aborts "; }
-  void interrupt() noexcept override { calls_ += "interrupt "; }
-  void hold_work(bool hold) noexcept override { calls_ += hold ? "hold " : "release "; }
-  [[nodiscard]] bool can_batch() const noexcept override { return true; }
-
-  void sleep_until(tickwheel::detail::time_point when) override {
-    sleeps_until = when;
-    calls_ += "sleep ";
+  void set_timer(tickwheel::detail::time_point /*when*/) override {
+    if (out_of_memory) throw std::bad_alloc();
+    calls_ += "set ";
   }
+
+  bool cancel_timer() noexcept override {
+    calls_ += "cancel ";
+    return true;
+  }
+
+  void post_tick() noexcept override { calls_ += "tick "; }
+  void add_turn() override { calls_ += "turn "; }
+  void post_turns() noexcept override { calls_ += "post "; }
+  void post_tidy_up() noexcept override { calls_ += "tidy "; }
+  void hold_work(bool hold) noexcept override { calls_ += hold ? "hold " : "release "; }
+  [[nodiscard]] bool running_here() const noexcept override { return true; }
+  [[nodiscard]] bool stopped() const noexcept override { return false; }
 
   std::string calls_;
 };

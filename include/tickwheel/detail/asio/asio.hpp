@@ -46,7 +46,11 @@ concept io_executor =
                                     asio::can_query<const T&, asio::execution::context_t>::value);
 
 template <io_executor Executor>
-auto& context_of(const Executor& ex) noexcept {
+auto& context_of(const Executor& ex) {
+  if constexpr (std::derived_from<Executor, asio::any_io_executor>) {
+    // Older versions of Asio do not check.
+    if (!ex) throw asio::execution::bad_executor();
+  }
   if constexpr (asio::execution::is_executor<Executor>::value) {
     return asio::query(ex, asio::execution::context);
   } else {

@@ -13,12 +13,11 @@ namespace tickwheel::detail {
 /// The same inline code sets and reads it, so each module may have its own.
 class being_sent : pinned {
  public:
-  explicit being_sent(const unbatched_wait& op) noexcept
-      : op_(&op), outer_(std::exchange(top(), this)) {}
+  explicit being_sent(const wait_op& op) noexcept : op_(&op), outer_(std::exchange(top(), this)) {}
   ~being_sent() { top() = outer_; }
 
   /// The latest mark, if that is for `op`.
-  static being_sent* innermost(const unbatched_wait& op) noexcept {
+  static being_sent* innermost(const wait_op& op) noexcept {
     return top() != nullptr && top()->op_ == &op ? top() : nullptr;
   }
 
@@ -30,7 +29,7 @@ class being_sent : pinned {
     return latest;
   }
 
-  const unbatched_wait* op_;
+  const wait_op* op_;
   being_sent* outer_;
 };
 

@@ -2,35 +2,36 @@
 
 // What a timer with an `any_io_executor` points at, in place of holding a copy.
 
-#include <tickwheel/detail/asio/bare_context.hpp>
+#include <tickwheel/detail/asio/executor_kinds.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 
 #include <atomic>
-#include <cstddef>
+#include <cstdint>
 #include <mutex>
+#include <utility>
 
 namespace tickwheel::detail {
 
 class binding_cache;
-class driver;
 class engine;
 
-/// An executor and its context's service.
+/// An executor and its context's engine.
 struct binding {
   engine* core;
-  driver* home;
-  const asio::any_io_executor* executor;
+  asio::any_io_executor executor;
 };
 
-/// Owns a copy of its executor. The creator owns the first reference.
+/// One that its timers own together. The creator owns the first reference.
 class counted_binding : public binding, pinned {
  public:
-  counted_binding(const binding& service, asio::any_io_executor ex) noexcept
-      : binding{service.core, service.home, &copy_}, copy_(std::move(ex)) {}
+  counted_binding(engine& service, const asio::any_io_executor& ex, bool is_direct) noexcept
+      : binding{&service, ex}, direct(is_direct) {}
 
   void add_reference() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
   void release() noexcept;
+
+  const bool direct;  ///< Whether the executor `runs_directly_on` its context.
 
  private:
   friend class binding_cache;
@@ -39,38 +40,54 @@ class counted_binding : public binding, pinned {
 
   /// Fails once the last reference has gone.
   bool try_add_reference() noexcept {
-    std::size_t count = references_.load(std::memory_order_relaxed);
+    std::uint32_t count = references_.load(std::memory_order_relaxed);
     while (count != 0 &&
            !references_.compare_exchange_weak(count, count + 1, std::memory_order_relaxed)) {
     }
     return count != 0;
   }
 
-  asio::any_io_executor copy_;
-  std::atomic<std::size_t> references_{1};
+  std::atomic<std::uint32_t> references_{1};
   std::atomic<binding_cache*> cached_in_{nullptr};
 };
 
-/// Lets timers that are made on one strand, one after another, share a binding. Thread-safe.
+/// The bindings that timers share: that of the context's own executor, and that of the strand on
+/// which the latest timer was made. Thread-safe.
 ///
-/// It owns no reference, so it keeps no strand alive. It and the binding point at each other, and
-/// whichever lets go first clears both pointers under the lock.
+/// It owns no reference to the latter, so it keeps no strand alive. It and the binding point at
+/// each other, and whichever lets go first clears both pointers under the lock.
 class binding_cache : pinned {
  public:
-  binding_cache() = default;
+  binding_cache(engine& core, const asio::execution_context& context) noexcept
+      : context_(context), own_{&core, {}} {}
   ~binding_cache() { replace_latest(nullptr); }
 
-  /// Returns a new reference to a binding of `ex`, which holds `strand`.
-  [[nodiscard]] counted_binding* bind(const binding& service, const asio::any_io_executor& ex,
-                                      const io_strand& strand) {
+  /// Null unless `ex` is the context's own executor.
+  [[nodiscard]] const binding* find_own(const asio::any_io_executor& ex) {
+    if (has_own_.load(std::memory_order_acquire)) return ex == own_.executor ? &own_ : nullptr;
+    const bool is_own = with_target<io_context_executor, pool_executor>(
+        ex, [](const auto& target) { return target == context_of(target).get_executor(); });
+    if (!is_own) return nullptr;
     const std::lock_guard held(mutex_);
-    if (latest_ != nullptr && *strand_ == strand &&
-        strand_->get_inner_executor() == strand.get_inner_executor() &&
+    if (!own_.executor) own_.executor = ex;
+    has_own_.store(true, std::memory_order_release);
+    return &own_;
+  }
+
+  /// Returns a new reference to a binding of `ex`.
+  [[nodiscard]] counted_binding* bind(const asio::any_io_executor& ex) {
+    const auto* const strand = ex.target<io_strand>();
+    if (strand == nullptr) {
+      return new counted_binding(*own_.core, ex, runs_directly_on(context_, ex));
+    }
+    const std::lock_guard held(mutex_);
+    if (latest_ != nullptr && *strand_ == *strand &&
+        strand_->get_inner_executor() == strand->get_inner_executor() &&
         latest_->try_add_reference()) {
       return latest_;
     }
-    replace_latest(new counted_binding(service, ex));
-    strand_ = latest_->executor->target<io_strand>();
+    replace_latest(new counted_binding(*own_.core, ex, true));
+    strand_ = latest_->executor.target<io_strand>();
     latest_->cached_in_.store(this, std::memory_order_relaxed);
     return latest_;
   }
@@ -81,11 +98,16 @@ class binding_cache : pinned {
   }
 
  private:
+  using io_strand = asio::strand<io_context_executor>;
+
   void replace_latest(counted_binding* newest) noexcept {
     if (latest_ != nullptr) latest_->cached_in_.store(nullptr, std::memory_order_release);
     latest_ = newest;
   }
 
+  const asio::execution_context& context_;
+  binding own_;
+  std::atomic<bool> has_own_{false};
   spin_lock mutex_{true};
   counted_binding* latest_ = nullptr;
   const io_strand* strand_ = nullptr;  // Inside `latest_`.

@@ -7,36 +7,27 @@
 
 namespace tickwheel::detail {
 
-/// An executor that the caller keeps, and its service.
-template <io_executor Executor>
-class executor_view {
- public:
-  explicit executor_view(const Executor& ex) : home_(driver_of(ex)), executor_(ex) {}
-
-  [[nodiscard]] const Executor& get() const noexcept { return executor_; }
-  [[nodiscard]] driver& home() const noexcept { return home_; }
-  [[nodiscard]] engine& core() const noexcept { return home_.core(); }
-  [[nodiscard]] bool is_plain() const noexcept { return home_.context().is_plain(executor_); }
-
- private:
-  driver& home_;
-  const Executor& executor_;
-};
-
-/// How a timer holds its executor and finds its service. Copying does not allocate.
-template <io_executor Executor>
+/// How a timer holds its executor and finds its service. Copying does not allocate. `Stored` is a
+/// reference if the caller keeps the executor.
+template <io_executor Executor, class Stored = Executor>
 class executor_ref {
  public:
-  explicit executor_ref(const Executor& ex) : home_(&driver_of(ex)), executor_(ex) {}
+  explicit executor_ref(const Executor& ex) : core_(&driver_of(ex).core()), executor_(ex) {}
 
   [[nodiscard]] const Executor& get() const noexcept { return executor_; }
-  [[nodiscard]] driver& home() const noexcept { return *home_; }
-  [[nodiscard]] engine& core() const noexcept { return home_->core(); }
-  [[nodiscard]] bool is_plain() const noexcept { return home_->context().is_plain(executor_); }
+  [[nodiscard]] engine& core() const noexcept { return *core_; }
+
+  /// Whether the executor `runs_anywhere_on` its context, or `runs_directly_on` it.
+  [[nodiscard]] bool is_plain() const noexcept { return runs_anywhere_on(context(), executor_); }
+  [[nodiscard]] bool is_direct() const noexcept { return runs_directly_on(context(), executor_); }
 
  private:
-  driver* home_;
-  Executor executor_;
+  [[nodiscard]] const asio::execution_context& context() const noexcept {
+    return driver::of(*core_).context();
+  }
+
+  engine* core_;
+  Stored executor_;
 };
 
 /// An `any_io_executor` would double a timer's size. So timers on the context's own executor share
@@ -45,11 +36,11 @@ template <>
 class executor_ref<asio::any_io_executor> {
  public:
   explicit executor_ref(const asio::any_io_executor& ex) {
-    driver& home = driver_of(ex);
-    if (home.context().is_plain(ex)) {
-      bits_ = std::bit_cast<std::uintptr_t>(&home.plain_binding(ex));
+    binding_cache& bindings = driver_of(ex).bindings();
+    if (const binding* const own = bindings.find_own(ex)) {
+      bits_ = std::bit_cast<std::uintptr_t>(own);
     } else {
-      bits_ = std::bit_cast<std::uintptr_t>(static_cast<binding*>(home.bind(ex))) | is_counted;
+      bits_ = std::bit_cast<std::uintptr_t>(static_cast<binding*>(bindings.bind(ex))) | is_counted;
     }
   }
 
@@ -66,10 +57,10 @@ class executor_ref<asio::any_io_executor> {
     if (!is_plain()) box().release();
   }
 
-  [[nodiscard]] const asio::any_io_executor& get() const noexcept { return *target().executor; }
-  [[nodiscard]] driver& home() const noexcept { return *target().home; }
+  [[nodiscard]] const asio::any_io_executor& get() const noexcept { return target().executor; }
   [[nodiscard]] engine& core() const noexcept { return *target().core; }
   [[nodiscard]] bool is_plain() const noexcept { return (bits_ & is_counted) == 0; }
+  [[nodiscard]] bool is_direct() const noexcept { return is_plain() || box().direct; }
 
  private:
   static constexpr std::uintptr_t is_counted = 1;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asio's older way for a handler to say where it runs. In Boost 1.81, `strand.wrap` knows no
+// Asio's older way for a handler to say where it runs. Up to Boost 1.83, `strand.wrap` knows no
 // other, so a handler that wraps another has to pass the hook on.
 
 #include <tickwheel/detail/asio/asio.hpp>
@@ -9,8 +9,8 @@
 
 #include <memory>
 
-// By version too, since an older Boost further down the include path would have the header.
-#if BOOST_VERSION < 108400 && __has_include(<boost/asio/handler_invoke_hook.hpp>) && !defined(BOOST_ASIO_NO_DEPRECATED)
+#if TICKWHEEL_ASIO_MACRO(VERSION) < 102900 && !defined(BOOST_ASIO_NO_DEPRECATED) && \
+    !defined(ASIO_NO_DEPRECATED)
 #include TICKWHEEL_ASIO_HEADER(handler_invoke_hook.hpp)
 #define TICKWHEEL_HAS_INVOKE_HOOK
 #endif

@@ -1,133 +1,77 @@
 #pragma once
 
-// The ways from the engine to a handler's executor, cheapest first. Each is the base of a wait.
+// How a wait gets to its handler's executor. Each class here is the base of a wait.
 //
-// A wait that is queued by itself brings the memory for that, so that cancelling allocates nothing.
+// As with Asio's own timer, it is queued on the context and dispatched from there; the dispatch is
+// left out where any thread of the context will do. The exception is a wait that is cancelled on a
+// strand. That goes straight into the strand, to be ahead of what is posted there afterwards.
+//
+// A wait brings the memory to be queued in, so that cancelling allocates nothing.
 
-#include <tickwheel/detail/asio/arena.hpp>
-#include <tickwheel/detail/asio/asio.hpp>
-#include <tickwheel/detail/asio/bare_context.hpp>
 #include <tickwheel/detail/asio/dispatched_wait.hpp>
-#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/detail/asio/driver.hpp>
 
+#include <array>
 #include <optional>
 #include <utility>
-#include <variant>
 
 namespace tickwheel::detail {
 
-/// A plain callback on an `io_context`.
-class batch_route : public wait_op {
- protected:
-  batch_route() = default;
-  ~batch_route() = default;
+/// Room for an Asio operation: `Header`, and two pointers. That fits in place of a wait's links,
+/// unless handler tracking or Windows makes the header larger.
+template <class Header>
+class operation_room {
+ public:
+  template <class T>
+  [[nodiscard]] T* in(wait_op& op) noexcept {
+    static_assert(sizeof(T) <= size, "this Asio's operations are larger than tickwheel expects");
+    return static_cast<T*>(fits ? static_cast<void*>(op.room.data()) : &own_);
+  }
+
+ private:
+  static constexpr std::size_t size = sizeof(Header) + (2 * sizeof(void*));
+  static constexpr bool fits = size <= sizeof(wait_links) && alignof(Header) <= alignof(wait_links);
+
+  struct none {};
+  struct alignas(Header) bytes : std::array<std::byte, size> {};
+
+  [[no_unique_address]] std::conditional_t<fits, none, bytes> own_;
 };
 
-/// Any thread of the context will do.
-class context_route : public unbatched_wait {
+/// For a handler that may run on any thread of the timer's context.
+class context_route : public wait_op {
  public:
-  TICKWHEEL_DECL bool post() noexcept final;
-  void dispatch() override { core.arrive(*this); }
-  TICKWHEEL_DECL void dropped() noexcept;
+  bool post(engine& core) noexcept final {
+    driver::of(core).queue().post(*new (room_.in<ended_wait>(*this)) ended_wait(*this, core));
+    return true;
+  }
 
  protected:
-  context_route(engine& source, bare_context& context, route by = route::context) noexcept
-      : unbatched_wait(source, by), context_(context) {}
+  explicit context_route(route by = route::context) noexcept : wait_op(by) {}
   ~context_route() = default;
 
  private:
-  using call_memory = operation_memory<2>;  // A `route_call` and its allocator.
+  struct ended_wait : operation {
+    ended_wait(wait_op& op, engine& source) noexcept : operation(this), wait(op), core(source) {}
 
-  void posted() {
-    if (way == route::context) return complete(result);
-    core.dispatch_settled(*this);
-  }
-
-  bare_context& context_;
-  call_memory memory_;
-};
-
-/// A strand directly on the context. The service's own work covers it.
-class strand_route : public unbatched_wait {
- public:
-  TICKWHEEL_DECL bool post() noexcept final;
-  TICKWHEEL_DECL void dispatch() final;
-  TICKWHEEL_DECL void dropped() noexcept;
-
- protected:
-  TICKWHEEL_DECL strand_route(engine& source, const io_strand& strand) noexcept;
-  TICKWHEEL_DECL strand_route(engine& source, const pool_strand& strand) noexcept;
-  ~strand_route() = default;
-
- private:
-  using call_memory = operation_memory<2, strand_header>;  // A `route_call` and its allocator.
-
-  /// Asio asks for the call and, if the strand was idle, for the operation that runs the strand.
-  /// That one is freed before the call is made.
-  template <class T>
-  struct own_memory {
-    using value_type = T;
-
-    explicit own_memory(strand_route& owner) noexcept : wait(&owner) {}
-
-    template <class U>
-    own_memory(const own_memory<U>& other) noexcept : wait(other.wait) {}
-
-    [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
-      if constexpr (sizeof(T) <= sizeof(call_memory)) {
-        return wait->call_.template as<T>();
-      } else {
-        wait->holds_strand_operation_ = true;
-        return wait->strand_operation_.template as<T>();
-      }
+    void run(bool called) {
+      if (!called) wait.result = outcome::abandoned;
+      core.deliver_ended(wait);
     }
 
-    void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {
-      if constexpr (sizeof(T) > sizeof(call_memory)) {
-        wait->holds_strand_operation_ = false;
-        if (wait->dropped_) wait->dropped();
-      }
-    }
-
-    friend bool operator==(const own_memory&, const own_memory&) = default;
-
-    strand_route* wait;
+    wait_op& wait;
+    engine& core;
   };
 
-  template <class Context>
-  using strand_on =
-      asio::strand<typename Context::template basic_executor_type<own_memory<void>, 0>>;
-
-  template <class Inner>
-  auto with_own_memory(const asio::strand<Inner>& strand) noexcept;
-
-  void posted() { complete(result); }
-  void dispatched() { core.arrive(*this); }
-
-  bool holds_strand_operation_ = false;
-  bool posted_ = false;
-  bool dropped_ = false;
-  std::variant<strand_on<asio::io_context>, strand_on<asio::thread_pool>> strand_;
-  call_memory call_;
-  operation_memory<6> strand_operation_;
+  [[no_unique_address]] operation_room<operation> room_;
 };
 
-template <executor Executor, class Allocator>
-void send_wait(const Executor& ex, unbatched_wait& op, const Allocator& allocator) {
-  dispatched_wait<Allocator>::send(ex, op, allocator);
-}
-
-TICKWHEEL_DECL void send_wait(const asio::any_io_executor& ex, unbatched_wait& op,
-                              const std::allocator<void>& allocator);
-
-/// Any other executor, with work held on it and on the timer's. As with `steady_timer`, a cancelled
-/// wait goes there by way of the context.
+/// For any executor. Work is held on it and on the timer's.
 template <executor Executor, executor IoExecutor, class Allocator>
 class executor_route : public context_route {
  protected:
-  executor_route(engine& source, bare_context& context, const Executor& ex, const IoExecutor& io,
-                 const Allocator& allocator)
-      : context_route(source, context, route::executor),
+  executor_route(const Executor& ex, const IoExecutor& io, const Allocator& allocator)
+      : context_route(route::executor),
         work_(hold_work(ex)),
         io_work_(hold_work(io)),
         allocator_(allocator) {}
@@ -135,21 +79,77 @@ class executor_route : public context_route {
 
  private:
   // Uses copies: the wait may complete, and be destroyed, before this returns.
-  void dispatch() final {
-    const Allocator allocator = allocator_;
+  void dispatch(engine& core) final {
     // The timer's context may be gone by the time that another one runs the handler.
     const auto io_work = std::move(io_work_);
     io_work_.reset();
+    const being_sent mark(*this);
+    dispatched_wait<Allocator> call(core, *this, allocator_);
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      send_wait(work_on<Executor>(work_), *this, allocator);
+      asio::prefer(work_, asio::execution::allocator(allocator_)).execute(std::move(call));
     } else {
-      send_wait(work_.get_executor(), *this, allocator);
+      work_.get_executor().dispatch(std::move(call), Allocator(allocator_));
     }
   }
 
   work_on<Executor> work_;
   std::optional<work_on<IoExecutor>> io_work_;
   [[no_unique_address]] Allocator allocator_;
+};
+
+/// For a strand directly on the timer's context. The service's own work covers it.
+class strand_route : public wait_op {
+ public:
+  TICKWHEEL_DECL bool post(engine& core) noexcept final;
+  TICKWHEEL_DECL void dispatch(engine& core) final;
+
+  /// A strand stays the same strand when it is converted to one on another executor. This executor
+  /// stands in for whichever the user's had, until `run_on` is required of it.
+  struct no_executor {
+    template <class Executor>
+    struct run_on {
+      template <class T>
+      static constexpr bool is_applicable_property_v = true;
+      static constexpr bool is_requirable = true;
+
+      Executor executor;
+    };
+
+    explicit no_executor(const executor auto& /*theirs*/) noexcept {}
+
+    template <class Executor>
+    [[nodiscard]] Executor require(const run_on<Executor>& wanted) const noexcept {
+      return wanted.executor;
+    }
+  };
+
+ protected:
+  template <class Inner>
+  explicit strand_route(const asio::strand<Inner>& strand) noexcept
+      : wait_op(route::strand), strand_(strand) {}
+
+  ~strand_route() {
+    if (stage_ == stage::pending) strand_.~strand();
+  }
+
+ private:
+  // Once it is posted, Asio holds a call in the strand's queue. If the strand was idle, it also
+  // holds the operation that runs the strand. The wait has to last until both are gone.
+  enum class stage : std::uint8_t { pending, call_queued, both_queued, only_runner_queued };
+
+  class call;
+  template <class T>
+  struct own_memory;
+  struct poster;
+
+  TICKWHEEL_DECL void dropped() noexcept;
+
+  stage stage_ = stage::pending;
+  [[no_unique_address]] operation_room<strand_operation> call_;
+  union {
+    asio::strand<no_executor> strand_;
+    alignas(operation) std::array<std::byte, sizeof(operation) + (4 * sizeof(void*))> runner_;
+  };
 };
 
 }  // namespace tickwheel::detail

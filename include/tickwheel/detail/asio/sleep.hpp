@@ -14,7 +14,7 @@ struct initiate_sleep {
 
   template <class Handler, class When>
   void operator()(Handler&& handler, When when) const {
-    const executor_view<Executor> io(executor);
+    const executor_ref<Executor, const Executor&> io(executor);
     start_wait(io, until{due_time(when, io.core().clock().now())}, std::forward<Handler>(handler));
   }
 

@@ -16,16 +16,20 @@ class timer_base : pinned {
    public:
     using executor_type = Executor;
 
-    explicit initiation(timer_base& timer) noexcept : timer_(&timer) {}
+    /// Unless the wait is `capped`, the pending cap does not refuse it.
+    explicit initiation(timer_base& timer, bool capped = true) noexcept
+        : timer_(&timer), capped_(capped) {}
+
     [[nodiscard]] const Executor& get_executor() const noexcept { return timer_->executor(); }
 
     template <class Handler>
     void operator()(Handler&& handler) const {
-      timer_->start(std::forward<Handler>(handler));
+      timer_->start(std::forward<Handler>(handler), capped_);
     }
 
    private:
     timer_base* timer_;
+    bool capped_;
   };
 
   explicit timer_base(const executor_ref<Executor>& ex) noexcept : executor_(ex) {}
@@ -50,33 +54,32 @@ class timer_base : pinned {
     return core().clock().now(real);
   }
 
-  /// A cheaper time that is not before `now()`.
-  [[nodiscard]] time_point not_before_now() const noexcept {
-    platform::prefetch(&entry);
-    return core().clock().not_before_now();
-  }
-
   [[nodiscard]] time_point from_now(duration delay) const noexcept {
     return later_by(now(), delay);
   }
 
   template <class Handler>
-  void start(Handler&& handler) {
-    start_wait(executor_, on_entry{entry}, std::forward<Handler>(handler));
+  void start(Handler&& handler, bool capped = true) {
+    start_wait(executor_, on_entry{entry, capped}, std::forward<Handler>(handler));
   }
 
   std::size_t cancel(std::size_t most = engine::all_waits) noexcept {
-    return engaged() ? core().cancel(entry, most) : 0;
+    if (!engaged()) return 0;
+    track_cancel();
+    return core().cancel(entry, most);
   }
 
   std::size_t reset(time_point expiry) noexcept {
-    if (engaged()) return core().reset(entry, expiry);
-    entry.expiry = expiry;
-    return 0;
+    if (!engaged()) {
+      entry.expiry = expiry;
+      return 0;
+    }
+    track_cancel();
+    return core().reset(entry, expiry);
   }
 
-  void reschedule(time_point expiry, time_point not_before_now = never) noexcept {
-    core().reschedule(core().lock(), entry, expiry, not_before_now);
+  void reschedule(time_point expiry, std::optional<time_point> now = {}) noexcept {
+    core().reschedule(core().lock(), entry, expiry, now);
   }
 
   /// Cancels, and makes the engine let go of the entry.
@@ -87,12 +90,10 @@ class timer_base : pinned {
   /// Takes the expiry and the waits of `other`. Both are on the same service.
   template <class OtherExecutor>
   void take_waits(timer_base<Entry, OtherExecutor>& other) noexcept {
-    if (other.entry.unbatched()) entry.set_unbatched();
     if (other.engaged()) {
       core().transfer(other.entry, entry);
     } else {
       entry.expiry = other.entry.expiry;
-      entry.skips_round = other.entry.skips_round;
     }
     other.entry.expiry = {};
   }
@@ -109,6 +110,10 @@ class timer_base : pinned {
   Entry entry;
 
  private:
+  void track_cancel() noexcept {
+    tracked_wait::cancelled([this]() -> auto& { return driver::of(core()).context(); }, &entry);
+  }
+
   executor_ref<Executor> executor_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/routes.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
@@ -13,18 +14,18 @@ namespace tickwheel::detail {
 /// A wait on a timer that the caller owns.
 struct on_entry {
   timer_entry& entry;
+  bool capped;
 
   struct storage {};
-  [[nodiscard]] bool unbatched() const noexcept { return entry.unbatched(); }
   [[nodiscard]] timer_entry& prepare(storage& /*none*/) const noexcept { return entry; }
 };
 
 /// A wait that brings its own timer.
 struct until {
   time_point expiry;
+  static constexpr bool capped = true;
 
   using storage = timer_entry;
-  [[nodiscard]] static bool unbatched() noexcept { return false; }
   [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
     entry.expiry = expiry;
     return entry;
@@ -33,65 +34,76 @@ struct until {
 
 /// A wait with its handler.
 ///
-/// Where that has no allocator, a batched wait comes from the engine's pool, whose lock the batch
-/// takes in any case. Any other is recycled as Asio's own operations are, with no lock.
+/// A small callback with no allocator or executor, on the context itself, comes from the engine's
+/// pool. Any other wait is allocated as Asio's own operations are.
 template <class Handler, std::derived_from<wait_op> Route, class Where>
 class wait_handler final : public Route {
  public:
   /// If this throws, nothing has changed but the handler.
   template <class From, class... RouteArgs>
-  static void start(engine& source, const Where& where, From&& handler, RouteArgs&... route) {
-    if constexpr (pooled() && std::is_trivially_copyable_v<Handler>) {
+  static void start(engine& source, const Where& where, From&& handler, const RouteArgs&... route) {
+    held_lock held(source.mutex(), std::defer_lock);
+    wait_handler* op = nullptr;
+    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && !has_slot && !is_tracked) {
       // Copying runs none of the user's code, so one turn of the lock does it all.
-      held_lock held = source.lock();
+      held.lock();
       const block_pool::block block = source.pool(held).take(lines());
-      auto* const op = new (block.memory) wait_handler(block, std::forward<From>(handler));
-      source.start(held, where.prepare(op->storage_), *op);
+      op = new (block.memory) wait_handler(block, std::forward<From>(handler));
     } else {
-      wait_handler& op = make(source, std::forward<From>(handler), route...);
-      held_lock held = source.lock();
-      source.start(held, where.prepare(op.storage_), op);
+      op = make(source, std::forward<From>(handler), route...);
+      op->tracked_.started(driver::of(source).context(), &where.prepare(op->storage_));
+      held.lock();
     }
+    source.start(held, where.prepare(op->storage_), *op, where.capped);
   }
 
-  void complete(outcome how) override {
+  void complete() override {
+    const outcome how = this->result;
     allocator_type allocator = allocator_for<wait_handler>(handler_);
+    tracked_wait tracked = tracked_;
     scope_exit undo([&] { destroy(allocator); });
-    if (how == outcome::abandoned && std::is_empty_v<allocator_type>) return;
     // The handler may own the memory, so it has to outlive the deallocation.
-    Handler handler(std::move(handler_));
+    bound_result<Handler> call(0, std::move(handler_), to_error(how));
     undo.dismiss();
     destroy(allocator);
-    if (how != outcome::abandoned) std::move(handler)(to_error(how));
+    tracked.complete(call.arg1_, how != outcome::abandoned,
+                     [&] { invoke_by_hook(call, call.handler_); });
   }
 
  private:
   using allocator_type = allocator_of<wait_handler, Handler>;
 
+  static constexpr bool is_tracked = !std::is_empty_v<tracked_wait>;
+  static constexpr bool has_slot =
+      !std::same_as<asio::associated_cancellation_slot_t<Handler, Where*>, Where*>;
+
   static constexpr std::uint8_t lines() noexcept { return block_pool::lines_for<wait_handler>; }
   static constexpr bool pooled() noexcept {
-    return std::same_as<Route, batch_route> && has_default_allocator<Handler> && lines() != 0;
+    return std::same_as<Route, context_route> && has_default_allocator<Handler> &&
+           !has_own_executor<Handler> && lines() != 0;
   }
 
   static error_code to_error(outcome how) noexcept {
     if (how == outcome::fired) return {};
-    if (how == outcome::aborted) return asio::error::operation_aborted;
-    return error::too_many_timers;
+    if (how == outcome::refused) return error::too_many_timers;
+    return asio::error::operation_aborted;
   }
 
   template <class From, class... RouteArgs>
-  wait_handler(block_pool::block block, From&& handler, RouteArgs&... route)
+  wait_handler(block_pool::block block, From&& handler, const RouteArgs&... route)
       : Route(route...), handler_(std::forward<From>(handler)) {
-    this->pooled_lines = pooled() ? lines() : 0;
-    this->pooled_slab = block.slab;
+    if constexpr (pooled()) {
+      this->pooled_lines = lines();
+      this->pooled_slab = block.slab;
+    }
   }
 
   ~wait_handler() = default;
 
   template <class From, class... RouteArgs>
-  static wait_handler& make(engine& source, From&& handler, RouteArgs&... route) {
+  static wait_handler* make(engine& source, From&& handler, const RouteArgs&... route) {
     allocator_type allocator = allocator_for<wait_handler>(handler);
-    [[maybe_unused]] auto slot = asio::get_associated_cancellation_slot(handler);
+    auto slot = asio::get_associated_cancellation_slot(handler);
     block_pool::block block;
     if constexpr (pooled()) {
       block = source.pool(source.lock()).take(lines());
@@ -108,12 +120,11 @@ class wait_handler final : public Route {
       }
     });
     op = new (block.memory) wait_handler(block, std::forward<From>(handler), route...);
-    if constexpr (std::derived_from<Route, unbatched_wait>) {
-      if (slot.is_connected())
-        slot.template emplace<unbatched_wait::link_type>(*op, source.mutex());
+    if (slot.is_connected()) {
+      slot.template emplace<wait_links::link_type>(op->links, source.mutex());
     }
     undo.dismiss();
-    return *op;
+    return op;
   }
 
   void destroy([[maybe_unused]] allocator_type& allocator) noexcept {
@@ -123,55 +134,46 @@ class wait_handler final : public Route {
 
   Handler handler_;
   [[no_unique_address]] typename Where::storage storage_;
+  [[no_unique_address]] tracked_wait tracked_;
 };
 
 template <class Route, class Where, class Handler, class... RouteArgs>
-void start_on(engine& core, const Where& where, Handler&& handler, RouteArgs&... route) {
+void start_on(engine& core, const Where& where, Handler&& handler, const RouteArgs&... route) {
   wait_handler<std::decay_t<Handler>, Route, Where>::start(
       core, where, std::forward<Handler>(handler), route...);
 }
 
-/// Starts a wait on the cheapest route that reaches the handler's executor. `io` is the timer's
-/// `executor_ref` or `executor_view`.
+/// `io` is the timer's `executor_ref`.
 template <class Io, class Where, class Handler>
 void start_wait(const Io& io, const Where& where, Handler&& handler) {
-  using io_executor_type = std::decay_t<decltype(io.get())>;
-  constexpr bool own_executor = has_own_executor<std::decay_t<Handler>>;
-  engine& core = io.core();
-  bare_context& context = io.home().context();
-  if constexpr (!own_executor) {
-    if (io.is_plain() && context.io() != nullptr && !where.unbatched() &&
-        !asio::get_associated_cancellation_slot(handler).is_connected()) {
-      return start_on<batch_route>(core, where, std::forward<Handler>(handler));
-    }
-  }
+  // It may refer into the handler. A route has taken what it needs before that is moved.
   const auto& ex = [&]() -> decltype(auto) {
-    if constexpr (own_executor) {
-      return asio::associated_executor_t<std::decay_t<Handler>, io_executor_type>(
-          asio::get_associated_executor(handler, io.get()));
+    if constexpr (has_own_executor<std::decay_t<Handler>>) {
+      return asio::get_associated_executor(handler, io.get());
     } else {
       return io.get();
     }
   }();
-  // The service's own work stands in for work on the context's executor and on its strands.
-  if (!own_executor || io.is_plain() ||
-      context.with_strand(io.get(), [](const auto& /*strand*/) {})) {
-    if (own_executor && io.is_plain() && context.is_plain(ex)) {
-      return start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
-    }
-    const auto on_strand = [&](const auto& strand) {
-      start_on<strand_route>(core, where, std::forward<Handler>(handler), core, strand);
+  engine& core = io.core();
+  if (io.is_direct()) {
+    const asio::execution_context& context = driver::of(core).context();
+    const auto on_context = [&] {
+      start_on<context_route>(core, where, std::forward<Handler>(handler));
     };
-    if (context.with_strand(ex, on_strand)) return;
-    if (context.is_plain(ex)) {
-      return start_on<context_route>(core, where, std::forward<Handler>(handler), core, context);
-    }
+    const auto on_strand = [&](const auto& strand) {
+      start_on<strand_route>(core, where, std::forward<Handler>(handler), strand);
+    };
+    // The timer's executor is a good guess at the handler's, and a wrong guess costs time.
+    if (io.is_plain() &&
+        (!has_own_executor<std::decay_t<Handler>> || runs_anywhere_on(context, ex)))
+      return on_context();
+    if (with_strand(context, ex, on_strand)) return;
+    if (runs_anywhere_on(context, ex)) return on_context();
   }
   const auto allocator = asio::get_associated_allocator(handler);
-  using last_resort = executor_route<std::decay_t<decltype(ex)>, io_executor_type,
-                                     std::decay_t<decltype(allocator)>>;
-  start_on<last_resort>(core, where, std::forward<Handler>(handler), core, context, ex, io.get(),
-                        allocator);
+  using route = executor_route<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
+                               std::decay_t<decltype(allocator)>>;
+  start_on<route>(core, where, std::forward<Handler>(handler), ex, io.get(), allocator);
 }
 
 }  // namespace tickwheel::detail

@@ -15,11 +15,14 @@ namespace tickwheel::detail {
 /// reference. Withdrawing delivers nothing, which is what makes an unneeded timeout cheap.
 class alarm : public elastic_entry {
  public:
-  [[nodiscard]] time_point deadline() const noexcept override { return expiry; }
+  /// The deadline has come, and so have all others up to `passed`. The alarm stays enrolled, and
+  /// rings again only once it has been set, or for a `backlog`. Called on a thread of the context
+  /// with the lock held, and may release it. If it throws, it is called again.
+  virtual void ring(held_lock& held, time_point passed) = 0;
 
-  /// The deadline has come; the alarm stays enrolled, with no deadline. Called on a thread of the
-  /// context with the lock held, and may release it. If it throws, it is called again.
-  virtual void ring(held_lock& held) = 0;
+  /// Whether ringing would blame a peer for its silence. Replies may be waiting unread, so such an
+  /// alarm rings only once the loop has caught up with I/O. Called with the lock held.
+  [[nodiscard]] virtual bool judges_silence(time_point /*horizon*/) const noexcept { return false; }
 
   /// The context is shutting down, and has withdrawn the alarm. May release the lock.
   virtual void abandon(held_lock& /*held*/) noexcept {}

@@ -3,20 +3,20 @@
 // The service without Asio: its parts, under one lock, and the life of a wait among them.
 //
 // Locking rules:
-// - The lock guards every part, every entry that is not idle, and every wait that has started.
-// - Users' code never runs under it: no handler, move, destructor, allocator or log sink.
+// - The lock guards every part, every entry that is not idle, and every wait that is pending.
+// - Users' code never runs under it: no handler, move, destructor or log sink, and no allocator but
+//   the context's own.
 // - Asio's own locks may be taken under it, never the other way round.
 // - A public function that takes a `held_lock` needs it held. If that is not const, the function
-//   may release the lock for a while. Of the other public functions, those that use guarded state
-//   take the lock themselves. Private functions need it held.
+//   may release the lock. Of the other public functions, those that use guarded state take the lock
+//   themselves. Private functions need it held.
 
-#include <tickwheel/detail/core/abort_queue.hpp>
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/alarm.hpp>
+#include <tickwheel/detail/core/catch_up.hpp>
 #include <tickwheel/detail/core/counters.hpp>
-#include <tickwheel/detail/core/delivery.hpp>
+#include <tickwheel/detail/core/due_list.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
-#include <tickwheel/detail/core/rounds.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
 #include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/warnings.hpp>
@@ -28,6 +28,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -36,14 +37,14 @@ class engine : pinned {
  public:
   static constexpr std::size_t all_waits = std::numeric_limits<std::size_t>::max();
 
-  /// The engine outlives its service while a tool, or a wait that was dispatched, needs it.
+  /// The engine outlives its service while a tool, or a wait that was sent, needs it.
   struct releaser {
     void operator()(engine* self) const noexcept;
   };
   using reference = std::unique_ptr<engine, releaser>;
 
   /// Throws `std::invalid_argument` for bad options.
-  static reference create(const wheel_options& options, event_loop& loop);
+  static reference create(const wheel_options& options, event_loop& loop, memory_source& memory);
   reference share(const held_lock& /*held*/) noexcept {
     ++references_;
     return reference(this);
@@ -57,6 +58,9 @@ class engine : pinned {
   /// Destroys every handler. May be called again.
   void shut_down() noexcept;
 
+  /// After `shut_down`: returns all that came from the `memory_source`.
+  void free_memory() noexcept;
+
   [[nodiscard]] spin_lock& mutex() noexcept { return mutex_; }
   [[nodiscard]] held_lock lock() noexcept {
     mutex_.lock();
@@ -64,13 +68,16 @@ class engine : pinned {
   }
   [[nodiscard]] const wheel_clock& clock() const noexcept { return clock_; }
   [[nodiscard]] const wheel_options& options() const noexcept { return options_; }
-  [[nodiscard]] delivery& deliveries() noexcept { return delivery_; }
-  [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return pool_; }
+  [[nodiscard]] event_loop& loop() const noexcept { return loop_; }  ///< Until it is closed.
+  [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return *pool_; }
   [[nodiscard]] bool closed(const held_lock& /*held*/) const noexcept { return closed_; }
+  [[nodiscard]] bool stopped(const held_lock& /*held*/) const noexcept {
+    return closed_ || loop_.stopped();
+  }
   [[nodiscard]] wheel_stats stats() noexcept;
 
   /// Reads the clock, for `count_fired` too.
-  time_point now(const held_lock& /*held*/) noexcept { return schedule_.read_clock(); }
+  time_point now(const held_lock& /*held*/) noexcept { return now_ = clock_.now(); }
 
   /// Virtual time. Each throws `std::logic_error` on the real clock.
   void require_virtual_time() const;
@@ -79,18 +86,14 @@ class engine : pinned {
 
   // Timers. A count is that of the waits cancelled.
 
-  /// Takes ownership of `op`.
-  void start(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
-    if (closed_ || !admission_.admit()) [[unlikely]] {
+  /// Takes ownership of `op`. Unless it is `capped`, the pending cap does not refuse it.
+  void start(held_lock& held, timer_entry& entry, wait_op& op, bool capped) noexcept {
+    if (closed_ || !admission_.admit(capped)) [[unlikely]] {
       return refuse(held, op);
     }
+    op.links.core = this;
     entry.add_wait(op);
-    if (op.way != route::batch) entry.set_unbatched();
-    if (entry.state() == entry_state::due) {
-      op.state = wait_state::latecomer;
-    } else {
-      schedule_.file(entry);
-    }
+    schedule_.file(entry);
   }
 
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept {
@@ -107,16 +110,16 @@ class engine : pinned {
   /// Cancels, and leaves `entry` idle.
   void retire(timer_entry& entry) noexcept;
 
-  /// Moves the deadline. `not_before_now` may spare a reading of the clock.
+  /// Moves the deadline. `now` is a reading of the clock, if the caller has one.
   void reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry,
-                  time_point not_before_now = never) noexcept {
+                  std::optional<time_point> now = {}) noexcept {
     entry.expiry = expiry;
     if (entry.waits == nullptr) return;
     if (entry.state() == entry_state::unlisted) {
       // Its waits look at the deadline when they arrive.
-      entry.overdue = expiry <= schedule_.read_clock();
-    } else if (expiry > not_before_now) {
-      schedule_.file(entry, false);
+      entry.overdue = clock_.has_passed(expiry);
+    } else if (now) {
+      schedule_.file(entry, *now);
     } else {
       schedule_.file(entry);
     }
@@ -127,7 +130,7 @@ class engine : pinned {
 
   // Alarms. The caller owns a reference to each.
 
-  /// Returns false at the pending cap, and after shutdown. Call `set` before releasing the lock.
+  /// Returns false at the pending cap, and after shutdown.
   [[nodiscard]] bool enroll(const held_lock& held, alarm& entry, bool capped = true) noexcept;
 
   /// `now` is a recent reading of the clock.
@@ -139,101 +142,100 @@ class engine : pinned {
   /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
   void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
 
+  /// How many steps of its own bookkeeping a tool may take before it lets other handlers run.
+  [[nodiscard]] std::size_t budget(const held_lock& /*held*/) const noexcept { return budget_; }
+
+  /// The loop has seen all I/O that was ready by this time.
+  [[nodiscard]] time_point io_seen_until(const held_lock& /*held*/) const noexcept {
+    return catch_up_.seen_until();
+  }
+
+  // The handlers that `event_loop` queues.
+
+  /// Queues a turn for each delivery that is due, as the budget allows, and sets the timer again.
+  void tick();
+  void timer_cancelled() noexcept;
+  void take_turn(held_lock& held);
+
+  /// Logs the warnings, and lets `run()` return if nothing is pending.
+  void tidy_up();
+
   // Waits on the way to their handlers.
 
-  /// Calls the plain callbacks that were cancelled, and tidies up after cancellations.
-  void drain_aborted();
-
-  /// A wait that was posted has reached the context, and has further to go.
-  void dispatch_settled(unbatched_wait& op);
+  /// A wait that was posted has reached the context.
+  void deliver_ended(wait_op& op);
 
   /// A wait that was dispatched has reached its executor: deliver it, unless its deadline moved.
-  void arrive(unbatched_wait& op);
+  void arrive(wait_op& op);
 
   /// A wait that was dispatched never will arrive. With `retry`, it is sent again.
-  void lost(unbatched_wait& op, bool retry) noexcept;
+  void lost(wait_op& op, bool retry) noexcept;
 
  private:
-  friend class delivery;
-  friend class unbatched_wait;
+  friend struct wait_links;
 
-  engine(const wheel_options& options, event_loop& loop);
+  engine(const wheel_options& options, event_loop& loop, memory_source& memory);
   ~engine() = default;
   void release(held_lock& held) noexcept;
   void advance_to(time_point when) noexcept;
 
-  void request_abort_drain() noexcept {
-    if (!abort_drain_queued_ && !closed_) {
-      abort_drain_queued_ = true;
-      loop_.post_abort_drain();
-    }
-  }
-
-  // The common cancellation touches only the timer, which keeps its slot for the next wait.
+  // The common cancellation leaves the timer in its slot, for the next wait.
   std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept {
     if (entry.waits == nullptr) return 0;
-    if (entry.has_several_waits || !entry.in_wheel()) [[unlikely]] {
+    if (entry.has_several_waits || !entry.in_wheel() || entry.kind == entry_kind::gate)
+        [[unlikely]] {
       return abort_each(entry, most);
     }
+    platform::prefetch_all(entry.waits, 128);
     schedule_.stage(entry);
-    entry.skips_round = rounds_.stamp();
     admission_.leave();
     counters_.cancelled.add();
-    request_abort_drain();
-    wait_op& op = *std::exchange(entry.waits, nullptr);
-    if (entry.unbatched()) {
-      platform::prefetch_all(&op, 320);
-      queue(op, outcome::aborted);
-    } else {
-      aborted_.push_aborted(op);
-    }
+    post(*std::exchange(entry.waits, nullptr), outcome::aborted);
     return 1;
   }
 
-  // Sends off a wait that has left its entry without firing.
-  void queue(wait_op& op, outcome how) noexcept {
-    cut_link(op);
-    if (op.way != route::batch && !closed_) [[likely]] {
-      op.owner = nullptr;
-      op.result = how;
-      if (static_cast<unbatched_wait&>(op).post()) return;
-      how = outcome::abandoned;
+  // Sends off a wait that has left its entry without firing. Once queued, it is work in itself.
+  void post(wait_op& op, outcome how) noexcept {
+    wait_links::link_type::cut(op.links);
+    op.result = how;
+    if (closed_ || !op.post(*this)) [[unlikely]] {
+      op.result = outcome::abandoned;
+      return due_.push_ended(op);
     }
-    aborted_.push(op, how);
-    request_abort_drain();
-  }
-
-  static void cut_link(wait_op& op) noexcept {
-    if (op.way != route::batch) unbatched_wait::link_type::cut(static_cast<unbatched_wait&>(op));
+    if (admission_.holds_needless_work()) admission_.release_work();
   }
 
   void refuse(held_lock& held, wait_op& op) noexcept;
   std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
   void abort_one(wait_op& op) noexcept;
   void detach(wait_op& op) noexcept;
+  void unlist(timer_entry& entry) noexcept;
   void note_arrival(wait_op& op) noexcept;
-  void give_up(wait_op& op) noexcept;
+  void give_up(wait_op& op, outcome how) noexcept;
   void wait_again(timer_entry& entry) noexcept;
-  bool try_fire(const held_lock& held, wait_op& op) noexcept;
 
-  // Each returns whether `batched` holds and another handler may follow.
-  bool complete(held_lock& held, wait_op& op, outcome how, bool batched = false);
-  bool deliver(held_lock& held, wait_op& op, bool batched);
-  bool ring(held_lock& held, alarm& entry, bool batched);
-
-  void settle_soon() noexcept;
-  void settle(held_lock& held) noexcept;
+  void queue_turns(std::size_t most);
+  void ring(held_lock& held, alarm& entry, bool last_turn);
+  [[nodiscard]] wait_op* next_unsent(const timer_entry& entry) const noexcept;
+  [[nodiscard]] wait_op* take_wait(timer_entry& entry, bool last_turn) noexcept;
+  void send(held_lock& held, wait_op& op);
+  void fire(held_lock& held, wait_op& op);
+  void fire_gate(held_lock& held, gate_entry& gate, wait_op& op);
+  void complete(held_lock& held, wait_op& op);
+  void settle() noexcept;
 
   spin_lock mutex_;
   bool closed_ = false;
-  bool abort_drain_queued_ = false;
   std::size_t references_ = 1;
   event_loop& loop_;
-  block_pool pool_;
+  std::optional<block_pool> pool_;
   admission admission_;
   wake_up ticks_;
-  rounds rounds_;
-  abort_queue aborted_;
+  due_list due_;
+  time_point now_;
+  std::size_t budget_ = 0;
+  wait_op* resume_at_ = nullptr;  // No older wait of its entry is still to be sent.
+  catch_up catch_up_;
   counters counters_;
 
   // Read without the lock, so kept among what is seldom written.
@@ -242,7 +244,6 @@ class engine : pinned {
   warnings warnings_;
 
   schedule schedule_;
-  delivery delivery_;
 };
 
 }  // namespace tickwheel::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/core/rounds.hpp>
+#include <tickwheel/detail/core/due_list.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
 #include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
@@ -15,36 +15,36 @@
 
 namespace tickwheel::detail {
 
-/// Where each pending entry is kept: the wheel, the due list, or aside. It makes every change of an
-/// entry's state, and asks for the tick or the round that the change needs.
+/// Where each pending entry is kept, and when a tick is needed for it.
+///
+/// There are two wheels. Long delays are in one that counts ticks. Short ones, on the real clock,
+/// are in a fine one, so that they are punctual and long ones need no further cascade.
 class schedule : pinned {
  public:
-  schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, rounds& drains);
-
-  /// The latest reading of the clock.
-  [[nodiscard]] time_point now() const noexcept { return now_; }
-  time_point read_clock() noexcept { return now_ = clock_.now(); }
-  void note_time(time_point reading) noexcept { now_ = std::max(now_, reading); }
-
-  // Pending entries.
+  schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
+           memory_source& memory);
 
   /// Puts the entry where its deadline belongs.
   void file(timer_entry& entry) noexcept {
     refresh(entry);
-    file(entry, entry.expiry <= clock_.not_before_now() && entry.expiry <= read_clock());
+    // A deadline that is far off needs no precise clock.
+    const time_point roughly_now = clock_.not_before_now();
+    file(entry, clock_.is_far(between(roughly_now, entry.expiry)) ? roughly_now : clock_.now());
   }
 
-  /// As above, for a caller that knows whether the deadline has passed by `now()`.
-  void file(timer_entry& entry, bool overdue) noexcept {
-    entry.overdue = overdue;
+  /// As above, for a caller that has read the clock.
+  void file(timer_entry& entry, time_point now) noexcept {
+    duration delay = between(now, entry.expiry);
+    entry.overdue = delay <= duration::zero();
+    if (entry.periodic) delay = std::min(delay, static_cast<elastic_entry&>(entry).period());
+    entry.slack = clock_.slack_for(delay);
     const entry_state state = entry.state();
-    if (overdue ||
-        (state != entry_state::staged && !(state == entry_state::filed && may_stay(entry)))) {
-      move(entry);
-    }
+    // Each tick begins with a flush, which puts a staged entry right.
+    if (state == entry_state::staged && entry.expiry >= ticks_.wanted_at()) return;
+    if (state != entry_state::due && !(state == entry_state::filed && may_stay(entry))) move(entry);
   }
 
-  /// Leaves a filed entry in its slot until the next `flush`, whatever becomes of it meanwhile.
+  /// Leaves a filed entry in its slot until the next `flush`.
   void stage(timer_entry& entry) noexcept {
     BOOST_ASSERT(entry.in_wheel());
     if (entry.state() == entry_state::staged) return;
@@ -61,87 +61,75 @@ class schedule : pinned {
     entry.set_state(next);
   }
 
-  /// Keeps a ringing alarm, with no deadline.
-  void file_without_deadline(timer_entry& entry) noexcept;
-
-  void park(timer_entry& entry) noexcept;
-  void release_parked() noexcept;
-
   /// Gives `to` the waits and the place of `from`.
   void transfer(timer_entry& from, timer_entry& to) noexcept;
 
-  // The wheel.
+  /// When a wheel next has work, or `never`. Staged entries count.
+  [[nodiscard]] time_point next_event() const noexcept;
+  [[nodiscard]] std::uint64_t moves() const noexcept { return coarse_.moves() + fine_.moves(); }
 
-  /// Moves what is due by `target` to the due list, visiting at most `budget` entries. Returns
-  /// false if work is left.
-  bool collect(tick_t target, std::size_t budget) noexcept;
+  /// What was due by this time may be delivered.
+  [[nodiscard]] time_point horizon() const noexcept { return horizon_; }
 
-  [[nodiscard]] const wheel& slots() const noexcept { return wheel_; }
+  /// Moves what was due by `horizon` to the due list, in order, and then cascades ahead. Parks an
+  /// alarm that judges silence, unless its deadline is no later than `seen_until`.
+  ///
+  /// Visits at most `steps` entries. Takes each visit and each further delivery from `budget`, and
+  /// stops when that is spent. Returns false if work is left.
+  bool collect(time_point horizon, time_point seen_until, std::size_t steps,
+               std::size_t& budget) noexcept;
 
-  // The due list.
-
-  [[nodiscard]] timer_entry* first_due() const noexcept {
-    return due_.empty() ? nullptr : &due_.front<timer_entry>();
-  }
-
-  /// About how many deliveries the due list holds.
-  [[nodiscard]] std::size_t due_waits() const noexcept {
-    return due_count_ == 0 ? 0 : due_count_ + further_waits_;
-  }
-
-  /// The oldest wait of a due entry that has not been sent, or null. If it is a latecomer, returns
-  /// null too, having moved the entry to the back of the list.
-  wait_op* next_wait(timer_entry& entry) noexcept;
-
-  /// To be called before that wait is delivered. With its last one, the entry is `unlisted`.
-  void take_wait(timer_entry& entry, wait_op& op) noexcept;
-
-  /// To be called when a wait that was sent has come back.
-  void start_from_first_wait() noexcept { resume_at_ = nullptr; }
-
-  /// To be called before a wait leaves its entry.
-  void forget(const wait_op& op) noexcept {
-    if (resume_at_ == &op) resume_at_ = nullptr;
-  }
+  /// Has the alarms that are parked wait for the next `end_catch_up`. Returns false if none are.
+  bool begin_catch_up() noexcept;
+  void end_catch_up() noexcept { caught_up_.take_all(catching_up_); }
 
   /// From now on every entry counts as due.
   void close() noexcept;
 
+  /// After `close`.
+  void free_memory() noexcept;
+
  private:
+  [[nodiscard]] wheel& wheel_of(const timer_entry& entry) noexcept {
+    return entry.in_fine_wheel ? fine_ : coarse_;
+  }
+
+  [[nodiscard]] const tick_scale& scale_of(const wheel& slots) const noexcept {
+    return &slots == &fine_ ? clock_.fine() : clock_;
+  }
+
   /// A deadline that is not before the entry's slot needs only to be stored.
-  [[nodiscard]] bool may_stay(const timer_entry& entry) const noexcept {
-    const tick_t first = wheel_.slot_start(entry);
-    return first != no_tick && entry.expiry < clock_.end_of_time() &&
-           entry.expiry >= clock_.start_of(first);
+  [[nodiscard]] bool may_stay(const timer_entry& entry) noexcept {
+    const wheel& slots = wheel_of(entry);
+    const tick_t first = slots.slot_start(entry);
+    return entry.in_fine_wheel == (entry.slack != 0) && first != no_tick &&
+           entry.expiry < clock_.end_of_time() && entry.expiry >= scale_of(slots).start_of(first);
   }
 
   void unlink(timer_entry& entry) noexcept {
     const entry_state state = entry.state();
     BOOST_ASSERT(state != entry_state::staged);
-    if (state == entry_state::filed) wheel_.erase(entry);
-    if (state == entry_state::due || state == entry_state::parked) entry.unlink();
-    if (state == entry_state::due) --due_count_;
+    if (state == entry_state::filed) wheel_of(entry).erase(entry);
+    if (state == entry_state::parked) entry.unlink();
+    if (state == entry_state::due) due_.erase(entry);
   }
 
   [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
   void move(timer_entry& entry) noexcept;
   void insert(timer_entry& entry) noexcept;
-  void make_due(timer_entry& entry) noexcept;
-  void make_all_due(list& entries) noexcept;
-  void leave_to_next_round(timer_entry& entry) const noexcept;
+  std::size_t make_due(timer_entry& entry, time_point seen_until, std::size_t budget) noexcept;
 
   const wheel_clock& clock_;
   wake_up& ticks_;
-  rounds& rounds_;
-  time_point now_;
+  due_list& due_;
+  time_point horizon_ = time_point::min();
   bool closed_ = false;
-  list due_;
-  std::size_t due_count_ = 0;
-  std::size_t further_waits_ = 0;  // Beyond one for each entry, since the due list was empty.
-  wait_op* resume_at_ = nullptr;   // No earlier wait of its entry is still to be sent.
-  list parked_;
   batch<timer_entry> staged_;
-  wheel wheel_;
+  wheel coarse_;
+  wheel fine_;
+  list parked_;  // Then in the next two, in turn.
+  list catching_up_;
+  list caught_up_;
 };
 
 }  // namespace tickwheel::detail

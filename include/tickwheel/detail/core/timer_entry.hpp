@@ -3,24 +3,13 @@
 // A timer as the engine sees it: a deadline, and the waits on it.
 //
 // States
-//   idle      No wait is pending. The engine holds no pointer to the entry.
-//   filed     In the wheel, in its deadline's slot or an earlier one.
-//   staged    Was filed when its wait was cancelled. It keeps that slot, right or wrong, in
-//             the hope of another wait, until `schedule::flush` looks at a batch of them together.
-//   due       In the due list, awaiting delivery.
-//   unlisted  Pending, but in no list: each wait is on the way to its executor.
-//   parked    An alarm that is due, and awaits the end of a catch-up.
-//
-// Transitions
-//   idle     -> filed, due       a wait starts
-//   filed    -> due              its tick comes, or the deadline moves into the past
-//   filed    -> staged           its only wait is cancelled
-//   staged   -> filed, idle      the flush finds it with a wait, or without
-//   due      -> filed            the deadline moves or is touched; an alarm rings
-//   due      -> unlisted         its last wait is sent to an executor
-//   unlisted -> filed, due       a wait starts, or one arrives and finds that it must wait on
-//   filed    -> parked -> due    a ringing alarm calls `engine::await_io`; the catch-up ends
-//   any      -> idle             its last wait fires or is cancelled; an alarm is withdrawn
+//   idle      Nothing is pending. The engine holds no pointer to the entry.
+//   filed     In a wheel, in its deadline's slot or an earlier one.
+//   staged    Was filed when its wait was cancelled. It keeps that slot, in the hope of another
+//             wait, until `schedule::flush` looks at a batch of them together.
+//   parked    An alarm that is due, and waits until the loop has caught up with I/O.
+//   due       In the due list. It stays there, whatever becomes of its deadline, until its turn.
+//   unlisted  In no list: its waits are on the way to their executors, or its alarm is not set.
 //
 // Ownership
 //   The user's timer owns the entry. While it is idle its owner may use it freely, and otherwise
@@ -34,15 +23,16 @@
 #include <boost/assert.hpp>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 namespace tickwheel::detail {
 
-enum class entry_state : std::uint8_t { idle, filed, staged, due, unlisted, parked };
+enum class entry_state : std::uint8_t { idle, filed, staged, parked, due, unlisted };
 
 /// Which class an entry is: `timer_entry` itself, or one of the three that derive from it.
-enum class entry_kind : std::uint8_t { fixed, gate, elastic, alarm };
+enum class entry_kind : std::uint8_t { fixed, elastic, gate, alarm };
 
 class timer_entry : public wheel_node {
  public:
@@ -56,50 +46,46 @@ class timer_entry : public wheel_node {
     return now == entry_state::filed || now == entry_state::staged;
   }
 
-  /// Whether it is delivered from an Asio handler of its own, not in a batch. That stays so once it
-  /// has had such a wait, so that a batched one cannot overtake it. Needs no lock.
-  [[nodiscard]] bool unbatched() const noexcept {
-    return unbatched_.load(std::memory_order_relaxed);
-  }
-  void set_unbatched() noexcept { unbatched_.store(true, std::memory_order_relaxed); }
-
   void add_wait(wait_op& op) noexcept {
-    op.owner = this;
+    op.links.owner = this;
     has_several_waits = waits != nullptr;
     if (waits == nullptr) {
-      waits = op.next = op.prev = &op;
+      waits = op.links.next = op.links.prev = &op;
     } else {
-      op.next = waits;
-      op.prev = waits->prev;
-      op.prev->next = waits->prev = &op;
+      op.links.next = waits;
+      op.links.prev = waits->links.prev;
+      op.links.prev->links.next = waits->links.prev = &op;
     }
   }
 
-  void remove_wait(wait_op& op) noexcept {
-    BOOST_ASSERT(op.owner == this);
-    op.owner = nullptr;
-    op.prev->next = op.next;
-    op.next->prev = op.prev;
-    if (waits == &op) waits = op.next == &op ? nullptr : op.next;
+  void remove_wait(const wait_op& op) noexcept {
+    BOOST_ASSERT(op.links.owner == this);
+    op.links.prev->links.next = op.links.next;
+    op.links.next->links.prev = op.links.prev;
+    if (waits == &op) waits = op.links.next == &op ? nullptr : op.links.next;
   }
 
   /// The wait that began after `op`, or null.
   [[nodiscard]] wait_op* after(const wait_op& op) const noexcept {
-    return op.next == waits ? nullptr : op.next;
+    return op.links.next == waits ? nullptr : op.links.next;
+  }
+
+  /// The first wait, from `op` on, that has not been sent.
+  [[nodiscard]] wait_op* first_unsent(wait_op* op) const noexcept {
+    while (op != nullptr && op->sent) op = after(*op);
+    return op;
   }
 
   /// Whether an older wait than `op` has come back from its executor, to wait on.
   [[nodiscard]] bool would_overtake(const wait_op& op) const noexcept {
-    return &op != waits && (waits->state != wait_state::sent || op.prev->state != wait_state::sent);
+    return &op != waits && !(waits->sent && op.links.prev->sent);
   }
 
   time_point expiry;
   wait_op* waits = nullptr;  ///< A ring, oldest first.
-
-  /// The round in which it may not be delivered; see `rounds::stamp`.
-  std::uint32_t skips_round = 0;
-
+  std::uint32_t turns = 0;   ///< While it is due: how many deliveries it has to make.
   entry_kind kind = entry_kind::fixed;
+  std::uint8_t slack = 0;  ///< See `wheel_clock::slack_for`.
 
   /// The deadline had passed when it was set, so its delivery does not count as late.
   bool overdue : 1 = false;
@@ -107,24 +93,41 @@ class timer_entry : public wheel_node {
   /// May be true for one wait, never false for more. Spares a cancellation the miss on its wait.
   bool has_several_waits : 1 = false;
 
-  /// Since it became due, a round has ended early on its account.
-  bool held_back : 1 = false;
-
-  /// It works through a backlog, such as missed ticks, and so may go many times in one round.
-  bool has_backlog : 1 = false;
+  bool in_fine_wheel : 1 = false;
+  bool periodic : 1 = false;  ///< It is an `elastic_entry` that has a `period`.
 
  private:
   std::atomic<entry_state> state_{entry_state::idle};
-  std::atomic<bool> unbatched_{false};
+};
+
+/// An entry that the engine asks about its deadline. Each call is made with the lock held.
+class elastic_entry : public timer_entry {
+ public:
+  /// Asked whenever the engine is about to act on `expiry`. So the deadline can move later without
+  /// the engine being told.
+  [[nodiscard]] virtual time_point deadline() const noexcept { return expiry; }
+
+  /// How many deliveries it has that were due by `horizon`, such as missed ticks. It need not count
+  /// past `most`.
+  [[nodiscard]] virtual std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept {
+    return 1;
+  }
+
+  /// Its slack goes by this, if that is shorter than its delay, so that rounding misses no tick.
+  [[nodiscard]] virtual duration period() const noexcept { return duration::max(); }
+
+ protected:
+  explicit elastic_entry(entry_kind which = entry_kind::elastic) noexcept { kind = which; }
+  ~elastic_entry() = default;
 };
 
 /// An entry that has one thing to give to each wait: a tick, or a value.
-class gate_entry : public timer_entry {
+class gate_entry : public elastic_entry {
  public:
   // Each is called with the lock held, and may change `expiry`.
 
   /// Whether there is something for one more wait, which is then sent to its executor.
-  virtual bool promise(time_point /*now*/) noexcept { return true; }
+  virtual bool promise(time_point /*horizon*/) noexcept { return true; }
 
   /// A wait that was promised something has arrived, or never will.
   virtual void end_promise() noexcept {}
@@ -133,28 +136,26 @@ class gate_entry : public timer_entry {
   /// to keep the wait waiting.
   virtual std::optional<time_point> admit(time_point now) noexcept = 0;
 
+  /// Turns that found no wait, as when another thread was still in the handler of the one before.
+  /// That thread makes up for them when its handler returns.
+  std::size_t missed_turns = 0;
+
+  /// Where that thread keeps its pointer to this gate, to be cleared if the gate goes first.
+  gate_entry** in_handler = nullptr;
+
  protected:
-  gate_entry() noexcept {
-    kind = entry_kind::gate;
-    has_backlog = true;
-  }
+  gate_entry() noexcept : elastic_entry(entry_kind::gate) {}
   ~gate_entry() = default;
 };
 
-/// An entry whose deadline can move later without the engine being told.
-class elastic_entry : public timer_entry {
- public:
-  /// Called with the lock held, whenever the engine is about to act on `expiry`.
-  [[nodiscard]] virtual time_point deadline() const noexcept = 0;
-
- protected:
-  explicit elastic_entry(entry_kind which = entry_kind::elastic) noexcept { kind = which; }
-  ~elastic_entry() = default;
-};
+/// The entry as a gate, or null.
+inline gate_entry* as_gate(timer_entry& entry) noexcept {
+  return entry.kind == entry_kind::gate ? static_cast<gate_entry*>(&entry) : nullptr;
+}
 
 /// Brings the `expiry` of an elastic entry up to date.
 inline void refresh(timer_entry& entry) noexcept {
-  if (entry.kind < entry_kind::elastic) return;
+  if (entry.kind == entry_kind::fixed) return;
   const time_point deadline = static_cast<elastic_entry&>(entry).deadline();
   if (deadline > entry.expiry) entry.overdue = false;
   entry.expiry = deadline;

@@ -1,86 +1,80 @@
 #pragma once
 
 #include <tickwheel/detail/support/pinned.hpp>
-#include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace tickwheel::detail {
 
 class engine;
 class timer_entry;
+class wait_op;
 
 enum class outcome : std::uint8_t { fired, aborted, refused, abandoned };
 
-/// How a wait reaches its handler.
+/// Where a wait's handler runs.
 enum class route : std::uint8_t {
-  batch,     ///< A plain callback on an `io_context`: one Asio handler may call many.
-  context,   ///< On any thread of the context, from an Asio handler of its own.
-  executor,  ///< Through a strand or some other executor.
+  context,   ///< On any thread of the timer's context.
+  strand,    ///< On a strand directly on that context.
+  executor,  ///< Anywhere else.
 };
 
-enum class wait_state : std::uint8_t {
-  waiting,
-  latecomer,  ///< Began when its timer was due already, and goes in a later round than the others.
-  sent,       ///< Queued on its executor. Still pending, until it arrives there.
+/// What ties a pending wait to its timer, and to its cancellation slot.
+struct wait_links {
+  using link_type = slot_link<wait_links, spin_lock>;
+
+  template <class CancellationType>
+  void cancel_requested(held_lock& /*held*/, CancellationType type) const noexcept {
+    if (type != CancellationType::none) abort();
+  }
+
+  void abort() const noexcept;
+
+  wait_op* next;
+  wait_op* prev;
+  timer_entry* owner;
+  link_type* link;
+  engine* core;
 };
 
 /// One call of `async_wait`, as the engine sees it. The engine owns it from its start.
 class wait_op : pinned {
  public:
-  /// Destroys this object, then calls the handler unless `abandoned`. A pooled block is left for
-  /// the engine to take back. Called without the lock.
-  virtual void complete(outcome how) = 0;
+  /// Destroys this object, then calls the handler with `result`, unless that is `abandoned`. A
+  /// pooled block is left for the engine to take back. Called without the lock.
+  virtual void complete() = 0;
 
-  /// Fetches a wait and the handler behind it. The pointer may be stale or null.
-  static void prefetch(const wait_op* op) noexcept {
-    if (op != nullptr) platform::prefetch(op, 64);
-  }
-
-  wait_op* next = nullptr;
-  wait_op* prev = nullptr;
-  timer_entry* owner = nullptr;  ///< Null once the result is settled.
-  outcome result = outcome::fired;
-  wait_state state = wait_state::waiting;
-  route way = route::batch;       ///< Any other makes it an `unbatched_wait`.
-  std::uint8_t pooled_lines = 0;  ///< Zero: the handler's allocator owns the memory.
-  std::uint32_t pooled_slab = 0;
-
- protected:
-  wait_op() = default;
-  ~wait_op() = default;
-};
-
-/// A wait that can be queued by itself. Only these have a cancellation slot.
-class unbatched_wait : public wait_op {
- public:
-  using link_type = slot_link<unbatched_wait, spin_lock>;
-
-  /// Queues this wait, whose result is settled, to complete on its executor.
+  /// Queues this wait, which has ended, on its strand or else for `engine::deliver_ended`.
   /// Allocates nothing. Called with the lock held, so that the context is never without work for
-  /// it. Returns false, and leaves the wait alone, if the executor has shut down.
-  [[nodiscard]] virtual bool post() noexcept = 0;
+  /// it. Returns false if the strand has shut down.
+  [[nodiscard]] virtual bool post(engine& core) noexcept = 0;
 
   /// Makes this wait reach `engine::arrive` on its executor, at once if that is free. Called from a
-  /// handler of the context, without the lock.
-  virtual void dispatch() = 0;
+  /// handler of the context, without the lock, and never for `route::context`.
+  virtual void dispatch(engine& /*core*/) {}
 
-  template <class CancellationType>
-  void cancel_requested(held_lock& /*held*/, CancellationType type) noexcept {
-    if (type != CancellationType::none) abort();
-  }
+  /// Whether it has left its timer without firing.
+  [[nodiscard]] bool ended() const noexcept { return result != outcome::fired; }
 
-  link_type* link = nullptr;
-  engine& core;
+  /// A wait that has ended needs no links, and is queued in their place.
+  union {
+    wait_links links{};
+    std::array<std::byte, sizeof(wait_links)> room;
+  };
+
+  std::uint32_t pooled_slab = 0;
+  outcome result = outcome::fired;
+  route way : 2;
+  bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives there.
+  std::uint8_t pooled_lines : 3 = 0;  ///< Zero: the handler's allocator owns the memory.
 
  protected:
-  unbatched_wait(engine& source, route by) noexcept : core(source) { way = by; }
-  ~unbatched_wait() = default;
-
- private:
-  void abort() noexcept;
+  explicit wait_op(route by) noexcept : way(by) {}
+  ~wait_op() = default;
 };
 
 }  // namespace tickwheel::detail

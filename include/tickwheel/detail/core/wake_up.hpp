@@ -1,109 +1,66 @@
 #pragma once
 
+#include <tickwheel/detail/core/counters.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
+#include <tickwheel/detail/core/tick_state.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
-#include <tickwheel/detail/wheel/wheel_node.hpp>
 
-#include <algorithm>
-#include <cstdint>
+#include <utility>
 
 namespace tickwheel::detail {
 
-/// Decides when the next tick runs. There is one chain of ticks, and only a tick sets the system
-/// timer. Whoever needs it earlier interrupts that, which cannot fail.
+/// Carries out what a `tick_state` decides, on the system timer or on virtual time.
 class wake_up {
  public:
-  wake_up(const wheel_clock& clock, event_loop& loop) noexcept : clock_(clock), loop_(loop) {}
+  wake_up(const wheel_clock& clock, event_loop& loop, counter& settings) noexcept
+      : clock_(clock), loop_(loop), settings_(settings) {}
 
-  /// The wheel is looked at by this tick. Zero if that is about to happen in any case.
-  [[nodiscard]] tick_t tick() const noexcept { return tick_; }
+  [[nodiscard]] time_point wanted_at() const noexcept { return state_.wanted_at(); }
 
-  /// When the coming tick should run, or should have.
-  [[nodiscard]] time_point wanted_at() const noexcept { return wanted_at_; }
+  /// The time that the timer was last set for.
+  [[nodiscard]] time_point set_for() const noexcept { return set_for_; }
 
-  [[nodiscard]] bool sleeps_for_wheel() const noexcept {
-    return state_ == states::asleep && tick_ != 0;
+  void need(time_point when, time_point now) noexcept { perform(state_.need(when, now)); }
+  void cancel_completed() noexcept { perform(state_.cancel_completed()); }
+  void note_idle(time_point now) noexcept { state_.note_idle(now); }
+  void note_turn(time_point now) noexcept { state_.note_turn(now); }
+
+  [[nodiscard]] tick_state::tick begin_tick(time_point now) noexcept {
+    return state_.begin_tick(horizon_, now);
   }
 
-  /// Sees that the wheel is looked at by tick `needed`.
-  void need(tick_t needed, time_point now) noexcept {
-    if (needed >= tick_) return;
-    if (clock_.is_virtual() && needed > clock_.tick_at(now)) {
-      plan(needed);
-    } else {
-      wake(now);
-    }
+  void end_tick(time_point when, time_point now) noexcept { perform(state_.end_tick(when, now)); }
+
+  /// Has `engine::tidy_up` called.
+  void request_tidy_up() noexcept {
+    if (!std::exchange(tidy_up_queued_, true)) loop_.post_tidy_up();
   }
 
-  /// Has a tick run as soon as the loop gets to it.
-  void wake(time_point now) noexcept {
-    if (state_ == states::asleep) loop_.interrupt();
-    if (state_ == states::off || state_ == states::behind) loop_.post_tick();
-    state_ = states::queued;
-    tick_ = 0;
-    wanted_at_ = std::min(wanted_at_, now);
+  /// For `engine::tidy_up`. Sets a timer that could not be set before, or throws again.
+  void tidy_up() {
+    tidy_up_queued_ = false;
+    if (state_.next() == tick_state::action::set_timer) set_timer();
   }
 
   /// Virtual time has moved. Returns whether that ended a sleep.
-  bool wake_if_time_came(time_point now) noexcept {
-    if (state_ != states::off || clock_.tick_at(now) < tick_) return false;
-    wake(now);
-    return true;
-  }
-
-  // A tick ends with one of the next three. If one throws, another tick is queued.
-
-  /// Returns whether it set the system timer.
-  bool sleep_until(tick_t next) {
-    plan(next);
-    state_ = states::off;
-    if (next == no_tick || clock_.is_virtual()) return false;
-    set_system_timer();
-    return true;
-  }
-
-  /// Goes through the system timer, though the wheel does not need it.
-  void sleep_briefly(time_point now) {
-    tick_ = 0;
-    wanted_at_ = now + std::chrono::microseconds(100);
-    set_system_timer();
-  }
-
-  /// The wheel has more work than a tick does. The drains take over, until `caught_up`.
-  void fall_behind() noexcept {
-    state_ = states::behind;
-    tick_ = 0;
-    wanted_at_ = never;
-  }
-
-  void caught_up(time_point now) noexcept {
-    if (state_ == states::behind) wake(now);
-  }
+  bool expire_virtual_timer() noexcept;
 
  private:
-  enum class states : std::uint8_t { off, queued, asleep, behind };
-
-  void plan(tick_t next) noexcept {
-    tick_ = next;
-    wanted_at_ = next == no_tick ? never : clock_.start_of(next);
+  void perform(tick_state::action what) noexcept {
+    if (what != tick_state::action::none) change_timer(what);
   }
 
-  void set_system_timer() {
-    try {
-      loop_.sleep_until(wanted_at_);
-      state_ = states::asleep;
-    } catch (...) {
-      state_ = states::off;
-      wake(clock_.now());
-      throw;
-    }
-  }
+  void change_timer(tick_state::action what) noexcept;
+  void set_timer();
 
-  tick_t tick_ = no_tick;
-  states state_ = states::off;
-  time_point wanted_at_ = never;
+  tick_state state_;
+  time_point set_for_;
+  time_point horizon_;
+  bool virtual_timer_set_ = false;
+  bool tidy_up_queued_ = false;
   const wheel_clock& clock_;
   event_loop& loop_;
+  counter& settings_;
 };
 
 }  // namespace tickwheel::detail

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <tickwheel/detail/support/divider.hpp>
+#include <tickwheel/detail/core/tick_scale.hpp>
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
-#include <tickwheel/detail/wheel/wheel_node.hpp>
 
 #include <boost/assert.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 namespace tickwheel::detail {
@@ -15,13 +16,14 @@ namespace tickwheel::detail {
 /// Real or virtual time, and its conversion to ticks. Safe from any thread.
 ///
 /// Ticks count from construction, so neither uptime nor the moment of starting changes a result.
-class wheel_clock {
+class wheel_clock : public tick_scale {
  public:
   wheel_clock(duration tick, bool is_virtual) noexcept
-      : tick_(static_cast<std::uint64_t>(tick.count())), is_virtual_(is_virtual) {}
+      : tick_scale(std::chrono::steady_clock::now(), tick),
+        is_virtual_(is_virtual),
+        far_(is_virtual || tick <= fine_.tick() ? duration::min() : slack_ratio * tick) {}
 
   [[nodiscard]] bool is_virtual() const noexcept { return is_virtual_; }
-  [[nodiscard]] duration tick() const noexcept { return duration(tick_.divisor()); }
 
   [[nodiscard]] time_point now() const noexcept {
     return is_virtual_ ? virtual_now_.load() : std::chrono::steady_clock::now();
@@ -50,44 +52,40 @@ class wheel_clock {
   /// One caller at a time. Stops short of `end_of_time()`.
   void advance_to(time_point when) noexcept {
     BOOST_ASSERT(is_virtual_);
-    if (when > now()) virtual_now_.store(when < end_ ? when : end_ - duration(1));
+    if (when > now()) virtual_now_.store(std::min(when, end_of_time() - duration(1)));
   }
 
-  /// Deadlines from here on never come.
-  [[nodiscard]] time_point end_of_time() const noexcept { return end_; }
-  [[nodiscard]] std::uint64_t last_tick() const noexcept { return tick_at(end_); }
+  /// The scale of the wheel for short delays.
+  [[nodiscard]] const tick_scale& fine() const noexcept { return fine_; }
 
-  /// The latest tick that has begun at `when`.
-  [[nodiscard]] std::uint64_t tick_at(time_point when) const noexcept {
-    return when <= origin_ ? 0 : tick_.divide(elapsed(when));
+  /// Whether the deadline of such a delay rounds up to a whole tick.
+  [[nodiscard]] bool is_far(duration delay) const noexcept { return delay >= far_; }
+
+  /// Zero for a delay that `is_far`. Otherwise its deadline rounds up to a multiple of
+  /// 2^(slack - 1) fine ticks, which is at most a 64th of the delay.
+  [[nodiscard]] std::uint8_t slack_for(duration delay) const noexcept {
+    if (is_far(delay)) return 0;
+    const auto fine_ticks = std::max<duration::rep>(delay / (slack_ratio * fine_tick), 1);
+    return static_cast<std::uint8_t>(64 - std::countl_zero(static_cast<std::uint64_t>(fine_ticks)));
   }
 
-  /// The first tick that does not begin before `when`.
-  [[nodiscard]] std::uint64_t tick_for(time_point when) const noexcept {
-    return when <= origin_ ? 0 : tick_.divide(elapsed(when) - 1) + 1;
-  }
-
-  /// As above, or `no_tick` if that never comes.
-  [[nodiscard]] tick_t deadline_tick(time_point when) const noexcept {
-    return when >= end_ ? no_tick : tick_for(when);
-  }
-
-  /// For a tick up to `last_tick()`.
-  [[nodiscard]] time_point start_of(std::uint64_t tick) const noexcept {
-    return origin_ + duration(tick * tick_.divisor());
+  /// A deadline on the fine scale. It is never rounded past the end of its whole tick.
+  [[nodiscard]] tick_t fine_deadline_tick(time_point when, std::uint8_t slack) const noexcept {
+    if (when >= std::min(end_of_time(), fine_.end_of_time())) return no_tick;
+    const tick_t spare = (tick_t{1} << (slack - 1U)) - 1;
+    const time_point latest = std::min(start_of(tick_for(when)), fine_.end_of_time());
+    return std::min((fine_.tick_for(when) + spare) & ~spare, fine_.tick_for(latest));
   }
 
  private:
-  [[nodiscard]] std::uint64_t elapsed(time_point when) const noexcept {
-    return static_cast<std::uint64_t>(between(origin_, when).count());
-  }
+  static constexpr int slack_ratio = 64;
+  static constexpr duration fine_tick = duration(std::chrono::milliseconds(1)) / slack_ratio;
 
-  divider tick_;
   bool is_virtual_;
   duration coarse_lag_ = platform::coarse_lag();
-  time_point origin_ = std::chrono::steady_clock::now();
-  time_point end_ = start_of(tick_at(never));
-  std::atomic<time_point> virtual_now_{origin_};
+  tick_scale fine_{start_of(0), fine_tick};
+  duration far_;
+  std::atomic<time_point> virtual_now_{start_of(0)};
 };
 
 }  // namespace tickwheel::detail

@@ -21,8 +21,8 @@ class limit : public alarm {
  public:
   /// What a visit knows when it arrives.
   struct errand {
-    /// Deadlines up to this have passed. A later one must go through the wheel, which alone can
-    /// tell whether a stall is to blame.
+    /// Deadlines up to this have passed. A later one must go through the wheel, which alone
+    /// knows whether the I/O before it has been seen.
     time_point rang_at;
 
     /// For a limit that visits several executors.
@@ -36,40 +36,26 @@ class limit : public alarm {
   }
 
  protected:
-  /// One that never visits may be `batched`.
-  explicit limit(bool batched = false) noexcept {
-    if (!batched) set_unbatched();
-  }
+  limit() = default;
   ~limit() = default;
 
   [[nodiscard]] virtual engine& core() const noexcept = 0;
 
   /// If it returns false, it has set the alarm again or means to leave it unset. May release the
   /// lock.
-  virtual bool should_visit(held_lock& held, time_point now) = 0;
+  virtual bool should_visit(held_lock& held, time_point rang_at) = 0;
 
   /// Called without the lock. If it throws, the alarm rings again.
-  virtual void visit(time_point now) = 0;
+  virtual void visit(time_point rang_at) = 0;
 
   /// May release the lock.
   virtual void act(held_lock& held, const errand& what) = 0;
 
-  /// For a `should_visit` that is about to blame a peer for its silence. Returns true if a stall
-  /// may be hiding I/O that was ready by `deadline`; the alarm then rings again once the loop has
-  /// seen it.
-  [[nodiscard]] bool awaits_io(const held_lock& held, time_point deadline) noexcept {
-    delivery& loop = core().deliveries();
-    if (loop.io_seen(held, deadline)) return false;
-    loop.await_io(held, *this);
-    return true;
-  }
-
  private:
-  void ring(held_lock& held) final {
-    const time_point now = core().deliveries().now(held);
-    if (!should_visit(held, now)) return;
+  void ring(held_lock& held, time_point passed) final {
+    if (!should_visit(held, passed)) return;
     if (held) held.unlock();
-    visit(now);
+    visit(passed);
   }
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tickwheel/detail/core/time_slice.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/map/expiry_order.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
@@ -99,7 +98,9 @@ class map_state final : public limit {
     list dying;
     for (node* const entry : table_) {
       order_.erase(*entry);
-      (!all && order_.has_expired(*entry) ? leaving_ : dying).push_back(*entry);
+      const bool expired = !all && order_.has_expired(*entry);
+      (expired ? leaving_ : dying).push_back(*entry);
+      joined_ += expired ? 1 : 0;
     }
     table_.clear();
     if (all) dying.take_all(leaving_);
@@ -181,6 +182,7 @@ class map_state final : public limit {
     return order_.collect(now, budget, [this](expiring& entry) {
       table_.erase(link{&static_cast<node&>(entry)});
       leaving_.push_back(entry);
+      ++joined_;
     });
   }
 
@@ -196,6 +198,7 @@ class map_state final : public limit {
   void hand_over(node& entry, time_point now) noexcept {
     entry.deadline = std::min(entry.deadline, now);
     leaving_.push_back(entry);
+    ++joined_;
     ring_by(now);
   }
 
@@ -211,9 +214,10 @@ class map_state final : public limit {
   }
 
   void ring_by(time_point when) noexcept {
-    if (when >= rings_at_ || !enrolled()) return;
+    if ((when >= rings_at_ && joined_ == 0) || !enrolled()) return;
     const held_lock held = core_.lock();
-    core_.set(held, *this, rings_at_ = when, core_.now(held));
+    backlog_ += std::exchange(joined_, 0);
+    core_.set(held, *this, rings_at_ = std::min(when, rings_at_), core_.now(held));
   }
 
   void rest_if_empty() noexcept {
@@ -231,28 +235,31 @@ class map_state final : public limit {
     }
   }
 
-  void act(held_lock& held, const errand& /*what*/) override {
+  [[nodiscard]] std::size_t backlog(time_point /*horizon*/,
+                                    std::size_t /*most*/) noexcept override {
+    return backlog_;
+  }
+
+  // One callback for each visit, so that each is an Asio handler of its own.
+  void act(held_lock& held, const errand& what) override {
+    const std::size_t budget = core_.budget(held);
     const time_point now = core_.now(held);
-    time_slice slice(core_.clock().is_virtual());
-    slice.begin(now, core_.deliveries().slice_length(held));
+    backlog_ = leaving_.empty() ? 0 : backlog_ - std::min<std::size_t>(backlog_, 1);
     held.unlock();
-    rings_at_ = time_point::min();
+    const bool collected = leaving_.empty();
+    if (collected) collect(now, budget);
     const scope_exit afterwards([&] {
+      // The alarm then asks for as many visits as there are callbacks to make.
+      if (leaving_.empty() && !collected) collect(now, budget);
       rings_at_ = never;
-      ring_by(leaving_.empty() ? order_.next_look() : now);
+      ring_by(leaving_.empty() ? order_.next_look() : std::min(now, what.rang_at));
       shrink();
     });
-    for (bool collected = false; !slice.over() && !(collected && leaving_.empty());) {
-      std::size_t steps = 1;
-      if (leaving_.empty()) {
-        collected = collect(now, steps = 32);
-      } else {
-        const std::unique_ptr<node> entry = pop(leaving_);
-        core_.count_fired(core_.lock(), *this, entry->deadline);
-        if (on_expiry_) on_expiry_(std::move(entry->key), std::move(entry->value));
-      }
-      if (slice.spend(steps)) slice.note_time(core_.clock().now());
-    }
+    if (leaving_.empty()) return;
+    if (collected) --joined_;
+    const std::unique_ptr<node> entry = pop(leaving_);
+    core_.count_fired(core_.lock(), *this, entry->deadline);
+    if (on_expiry_) on_expiry_(std::move(entry->key), std::move(entry->value));
   }
 
   asio::any_io_executor executor_;
@@ -263,6 +270,8 @@ class map_state final : public limit {
   boost::unordered_flat_set<link, by_key, by_key> table_;
   expiry_order order_;
   list leaving_;
+  std::size_t joined_ = 0;   // Entries in `leaving_` that `backlog_` does not count yet.
+  std::size_t backlog_ = 0;  // Under the engine's lock.
 };
 
 }  // namespace tickwheel::detail

@@ -36,7 +36,8 @@ class delay_gate final : public gate_entry {
   [[nodiscard]] std::size_t size() const noexcept;
 
  private:
-  bool promise(time_point now) noexcept override;
+  [[nodiscard]] std::size_t backlog(time_point horizon, std::size_t most) noexcept override;
+  bool promise(time_point horizon) noexcept override;
   void end_promise() noexcept override;
   std::optional<time_point> admit(time_point now) noexcept override;
   [[nodiscard]] time_point next_look() const noexcept;

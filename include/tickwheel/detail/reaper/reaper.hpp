@@ -51,9 +51,6 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
  private:
   friend class reaper;
 
-  /// What it is waiting in line for. Heartbeats go on in either line.
-  enum class lines : std::uint8_t { none, io, close };
-
   enum class events : std::uint8_t { all, not_closing, heartbeats };
 
   struct candidate {
@@ -63,7 +60,8 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
 
   [[nodiscard]] time_point deadline() const noexcept final;
   [[nodiscard]] engine& core() const noexcept final;
-  bool should_visit(held_lock& held, time_point now) final;
+  [[nodiscard]] bool judges_silence(time_point horizon) const noexcept final;
+  bool should_visit(held_lock& held, time_point rang_at) final;
   void visit(time_point now) final;
   void act(held_lock& held, const errand& what) final;
   void abandon(held_lock& held) noexcept final;
@@ -71,7 +69,9 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;
   [[nodiscard]] candidate next_event(events which) const noexcept;
   [[nodiscard]] events events_in_line() const noexcept;
-  void leave_line() noexcept;
+  [[nodiscard]] bool unproven(const held_lock& held, const candidate& next) const noexcept;
+  [[nodiscard]] bool in_line() const noexcept { return line_hook::is_linked(); }
+  void leave_line() noexcept { line_hook::unlink(); }
   void record(idle_reason reason, time_point now) noexcept;
 
   boost::intrusive_ptr<reaper> owner_;
@@ -80,15 +80,13 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
   std::array<std::uint32_t, 3> in_a_row_{};
-  lines line_ = lines::none;
   bool visiting_ = false;
   bool evicted_ = false;
   bool looks_early_ = false;  // Filed for a second look, not for an event.
   bool may_close_ = false;    // It has had its turn under the cap on closes.
 };
 
-/// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all, as time
-/// allows.
+/// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all.
 class reaper final : public alarm {
  public:
   static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits);
@@ -126,20 +124,18 @@ class reaper final : public alarm {
   ~reaper() = default;
 
   void destroy() noexcept override { delete this; }
-  void ring(held_lock& held) override;
+  void ring(held_lock& held, time_point passed) override;
 
   void end(const held_lock& held, watched& watch, outcome how) noexcept;
   void resume(const held_lock& held, watched& watch, time_point now) noexcept;
   void schedule_chores(const held_lock& held, time_point when, time_point now) noexcept;
-  void join_line(const held_lock& held, watched& watch, watched::lines line,
-                 time_point now) noexcept;
+  void join_line(const held_lock& held, watched& watch, time_point now) noexcept;
   [[nodiscard]] bool over_capacity() const noexcept;
   [[nodiscard]] duration close_interval() const noexcept;
 
   // Each does one batch of a chore, and returns when it next has work.
   time_point apply_limits(const held_lock& held, time_point now) noexcept;
   time_point evict(const held_lock& held, time_point now) noexcept;
-  time_point release_suspects(const held_lock& held, time_point now) noexcept;
   time_point admit_closes(const held_lock& held, time_point now) noexcept;
 
   engine::reference core_;
@@ -152,8 +148,7 @@ class reaper final : public alarm {
 
   time_point over_capacity_since_ = never;
 
-  list_by<line_hook> suspects_;  // Silent, but perhaps only because of a stall.
-  list_by<line_hook> closing_;
+  list_by<line_hook> closing_;  // In line for a turn under the cap on closes.
   time_point next_close_;
   time_point chores_at_ = never;
 };

@@ -33,7 +33,7 @@ class task : public limit, public task_hook {
   [[nodiscard]] time_point now() const noexcept;
 
  protected:
-  task(scheduler& owner, bool periodic) noexcept;
+  task(scheduler& owner, bool repeats) noexcept;
   ~task() = default;
 
   virtual void invoke() = 0;
@@ -42,6 +42,8 @@ class task : public limit, public task_hook {
   /// When a periodic task runs next, or nothing if it does not.
   [[nodiscard]] virtual std::optional<time_point> following(time_point due, time_point now,
                                                             bool failed) const noexcept = 0;
+
+  [[nodiscard]] time_point next_due() const noexcept { return due_; }
 
  private:
   friend class scheduler;
@@ -52,14 +54,18 @@ class task : public limit, public task_hook {
   void act(held_lock& held, const errand& what) final;
   void abandon(held_lock& held) noexcept final;
   void run(held_lock& held);
+  bool run_once(held_lock& held);
   void drop(held_lock& held) noexcept;
 
   boost::intrusive_ptr<scheduler> owner_;
   time_point due_;
-  bool periodic_;
+  bool ready_ = false;  // In the scheduler's list of that name.
   bool running_ = false;
   bool rescheduled_ = false;  // While running.
   bool cancelled_ = false;
+
+  // Turns that came while it was running, or on its way to. The run makes up for them.
+  std::uint32_t missed_turns_ = 0;
 };
 
 class scheduler : public boost::intrusive_ref_counter<scheduler> {

@@ -75,6 +75,19 @@ class function_task final : public task {
     return rule_.following(due, now, failed);
   }
 
+  [[nodiscard]] duration period() const noexcept override {
+    if constexpr (Rule::periodic) return rule_.period;
+    return duration::max();
+  }
+
+  [[nodiscard]] std::size_t backlog([[maybe_unused]] time_point horizon,
+                                    std::size_t /*most*/) noexcept override {
+    if constexpr (Rule::periodic) {
+      if (rule_.fixed_rate) return ticks_due(next_due(), horizon, rule_.period, *rule_.fixed_rate);
+    }
+    return 1;
+  }
+
   [[no_unique_address]] Rule rule_;
   std::optional<F> function_;
 };

@@ -273,7 +273,6 @@ class stream_guard : public limit {
     const std::lock_guard held(mutex);
     if (shut_down_) return false;
     armed_for_ = never;
-    time_point passed = time_point::min();
     bool wanted = false;
     for (const direction way : both_directions) {
       lane& state = of(way);
@@ -283,17 +282,12 @@ class stream_guard : public limit {
         continue;
       }
       wanted = true;
-      if (state.verdict == error{} && limits_.due(way) <= rang_at) {
-        passed = std::max(passed, limits_.due(way));
-      }
     }
     if (!wanted && armed_for_ == never) disarm();
-    if (!wanted || !armed_) return false;
-    const held_lock again = core_.lock();
-    if (!enrolled() || !awaits_io(again, passed)) return true;
-    armed_for_ = time_point::min();
-    return false;
+    return wanted && armed_;
   }
+
+  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final { return true; }
 
   void visit(time_point rang_at) final {
     for (const direction way : both_directions) {

@@ -28,7 +28,7 @@ class block_pool : pinned {
   static constexpr std::uint8_t lines_for =
       sizeof(T) <= line * most_lines && alignof(T) <= line ? (sizeof(T) + line - 1) / line : 0;
 
-  block_pool() noexcept;
+  explicit block_pool(memory_source& memory = memory_source::heap()) noexcept;
 
   [[nodiscard]] block take(std::size_t lines) {
     link*& head = recent_[lines - 1];
@@ -68,8 +68,7 @@ class block_pool : pinned {
   std::size_t recent_count_ = 0;
   std::size_t in_use_ = 0;
   std::size_t most_recent_;
-  std::array<slab_store, most_lines> slabs_{
-      {{line, line}, {2 * line, line}, {3 * line, line}, {4 * line, line}}};
+  std::array<slab_store, most_lines> slabs_;
 };
 
 }  // namespace tickwheel::detail

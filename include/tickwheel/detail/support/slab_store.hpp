@@ -22,8 +22,9 @@ class slab_store : pinned {
   };
 
   /// `size` is a multiple of `alignment`, and holds a pointer.
-  slab_store(std::size_t size, std::size_t alignment) noexcept
-      : size_(size), alignment_(alignment) {}
+  slab_store(std::size_t size, std::size_t alignment,
+             memory_source& memory = memory_source::heap()) noexcept
+      : size_(size), alignment_(alignment), memory_(memory) {}
   ~slab_store();
 
   [[nodiscard]] cell take();
@@ -66,6 +67,7 @@ class slab_store : pinned {
 
   std::size_t size_;
   std::size_t alignment_;
+  memory_source& memory_;
   std::size_t bytes_ = 0;
   std::size_t bytes_in_use_ = 0;
   list partial_;

@@ -105,7 +105,11 @@ class limit_state : public limit {
       core_.set(held, *this, expiry, expiry);
       return false;
     }
-    return passed_at_ != never || !awaits_io(held, expiry);
+    return true;
+  }
+
+  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final {
+    return passed_at_ == never;
   }
 
   void act(held_lock& held, const errand& what) final {

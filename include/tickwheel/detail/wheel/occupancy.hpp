@@ -10,9 +10,11 @@ namespace tickwheel::detail {
 /// A bitmap with a summary of its non-zero words, so that a search skips 4,096 bits at a step.
 class occupancy {
  public:
-  explicit occupancy(std::size_t bits)
-      : words_(make_heap_array<std::uint64_t>((bits / 64) + 1)),
-        summary_(make_heap_array<std::uint64_t>((bits / 4096) + 1)) {}
+  occupancy() = default;
+
+  explicit occupancy(std::size_t bits, memory_source& memory = memory_source::heap())
+      : words_(make_heap_array<std::uint64_t>((bits / 64) + 1, memory)),
+        summary_(make_heap_array<std::uint64_t>((bits / 4096) + 1, memory)) {}
 
   void set(std::size_t bit) noexcept {
     words_[bit / 64] |= mask(bit);

@@ -23,7 +23,7 @@ namespace tickwheel::detail {
 class wheel {
  public:
   /// Has as many levels as `last_tick` needs. Later deadlines are kept, and never expire.
-  wheel(std::size_t slots, tick_t last_tick);
+  wheel(std::size_t slots, tick_t last_tick, memory_source& memory = memory_source::heap());
 
   [[nodiscard]] tick_t now() const noexcept { return now_; }
   [[nodiscard]] std::size_t levels() const noexcept { return levels_; }
@@ -63,8 +63,8 @@ class wheel {
     return (current + ((node.slot - current) & (ring_ - 1))) << shift(level);
   }
 
-  /// Whether some node may be due by `target`. Any other work of `advance` is ahead of time.
-  [[nodiscard]] bool has_due(tick_t target) const noexcept { return first_occupied(0) <= target; }
+  /// The first tick at which a node may be due, or `no_tick`. Any earlier work is ahead of time.
+  [[nodiscard]] tick_t first_due() const noexcept { return first_occupied(0); }
 
   /// The first tick at which `advance` has work, or `no_tick`.
   [[nodiscard]] tick_t next_event() const noexcept { return first_occupied(1); }
@@ -78,11 +78,21 @@ class wheel {
   /// the wheel alone.
   template <std::invocable<wheel_node&> DeadlineOf, std::invocable<wheel_node&> Expire>
   bool advance(tick_t target, std::size_t budget, DeadlineOf deadline_of, Expire expire) {
+    return advance(target, cascade::ahead, budget, deadline_of, expire);
+  }
+
+  enum class cascade : std::uint8_t { when_due, ahead };
+
+  /// As above, and takes each visit from `budget`.
+  template <std::invocable<wheel_node&> DeadlineOf, std::invocable<wheel_node&> Expire>
+  bool advance(tick_t target, cascade how, std::size_t& budget, DeadlineOf deadline_of,
+               Expire expire) {
     BOOST_ASSERT(target <= last_tick_);
-    for (work next = find_work(target); next.slot != nullptr; next = find_work(target)) {
+    for (work next = find_work(target, how); next.slot != nullptr; next = find_work(target, how)) {
       if (prefetcher_.idle() && prefetcher::worth_walking(*next.slot)) start_prefetch(next, target);
       while (!next.slot->empty()) {
-        if (budget-- == 0) return false;
+        if (budget == 0) return false;
+        --budget;
         prefetcher_.step();
         auto& node = next.slot->front<wheel_node>();
         prefetcher::prefetch_ahead_of(node);
@@ -102,6 +112,12 @@ class wheel {
   /// Empties the wheel into `out`, in no particular order.
   void take_all(list& out) noexcept;
 
+  /// For an empty wheel that will not be used again.
+  void free_memory() noexcept {
+    slots_.reset();
+    occupied_ = {};
+  }
+
  private:
   struct work {
     list* slot;
@@ -120,7 +136,7 @@ class wheel {
   }
 
   tick_t place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept;
-  work find_work(tick_t target) noexcept;
+  work find_work(tick_t target, cascade how) noexcept;
   work find_cascade(tick_t ahead) noexcept;
   void start_prefetch(work first, tick_t target) noexcept;
   void move_to(tick_t tick) noexcept;

@@ -1,0 +1,129 @@
+// From the system timer to the turns, and from a turn to the next delivery.
+
+#include <tickwheel/detail/core/engine.hpp>
+
+#include <tickwheel/detail/support/scope_exit.hpp>
+
+#include <algorithm>
+
+namespace tickwheel::detail {
+namespace {
+
+/// Entries that are visited, or turns that are queued, before other threads may have the lock.
+constexpr std::size_t steps_under_lock = 256;
+
+}  // namespace
+
+void engine::tick() {
+  held_lock held = lock();
+  if (closed_) return;
+  const time_point began = now(held);
+  const auto [horizon, budget] = ticks_.begin_tick(began);
+  budget_ = budget;
+  if (!clock_.is_virtual()) counters_.wakeups.add();
+  schedule_.flush();
+  const duration late = between(std::max(ticks_.set_for(), schedule_.next_event()), began);
+  if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
+
+  std::size_t left = budget - std::min(budget, due_.without_turn());
+  bool finished = false;
+  while (!(finished = schedule_.collect(horizon, catch_up_.seen_until(), steps_under_lock, left)) &&
+         left != 0) {
+    mutex_.let_others_in();
+  }
+  counters_.cascade_moves.set(schedule_.moves());
+  if (!catch_up_.running() && schedule_.begin_catch_up()) {
+    catch_up_.begin(horizon, admission_.pending());
+  }
+
+  const scope_exit set_timer_again([&] {
+    schedule_.flush();
+    const bool behind = !finished || due_.without_turn() != 0 || catch_up_.running();
+    ticks_.end_tick(behind ? horizon : schedule_.next_event(), now(held));
+  });
+  queue_turns(budget);
+}
+
+void engine::queue_turns(std::size_t most) {
+  const scope_exit however_it_ends([&] { loop_.post_turns(); });
+  std::size_t queued = 0;
+  while (queued < most && due_.without_turn() != 0) {
+    loop_.add_turn();
+    due_.note_turn_queued();
+    if (++queued % steps_under_lock != 0) continue;
+    loop_.post_turns();
+    mutex_.let_others_in();
+  }
+  // One more, which delivers nothing, tells when the batch has ended.
+  if (queued == most) loop_.add_turn();
+}
+
+void engine::timer_cancelled() noexcept {
+  const held_lock held = lock();
+  if (!closed_) ticks_.cancel_completed();
+}
+
+void engine::take_turn(held_lock& held) {
+  if (closed_) return;
+  ticks_.note_turn(now(held));
+  if (!due_.has_turn()) return;
+  if (wait_op* const op = due_.pop_ended()) {
+    held.unlock();
+    return deliver_ended(*op);
+  }
+  timer_entry& entry = *due_.front();
+  const bool last_turn = due_.use_turn(entry);
+  refresh(entry);
+  if (entry.kind == entry_kind::alarm) return ring(held, static_cast<alarm&>(entry), last_turn);
+  gate_entry* const gate = as_gate(entry);
+  if (gate != nullptr && entry.expiry <= schedule_.horizon() && next_unsent(entry) == nullptr) {
+    ++gate->missed_turns;
+    if (last_turn) unlist(entry);
+  } else if (wait_op* const op = take_wait(entry, last_turn)) {
+    send(held, *op);
+  }
+}
+
+wait_op* engine::next_unsent(const timer_entry& entry) const noexcept {
+  const bool resuming = resume_at_ != nullptr && resume_at_->links.owner == &entry;
+  return entry.first_unsent(resuming ? resume_at_ : entry.waits);
+}
+
+// Returns the wait to send, if one is due. Takes the entry off the due list if it has no more to
+// deliver, and files it again for the waits that are left.
+wait_op* engine::take_wait(timer_entry& entry, bool last_turn) noexcept {
+  const time_point horizon = schedule_.horizon();
+  wait_op* const first = next_unsent(entry);
+  gate_entry* const gate = as_gate(entry);
+  const bool due =
+      first != nullptr && entry.expiry <= horizon && (gate == nullptr || gate->promise(horizon));
+  wait_op* const rest = due ? entry.first_unsent(entry.after(*first)) : first;
+  resume_at_ = rest;
+  if (last_turn || !due) {
+    unlist(entry);
+    if (rest != nullptr) schedule_.file(entry);
+  }
+  return due ? first : nullptr;
+}
+
+void engine::ring(held_lock& held, alarm& entry, bool last_turn) {
+  const time_point horizon = schedule_.horizon();
+  const time_point passed = entry.judges_silence(horizon) ? catch_up_.seen_until() : horizon;
+  if (last_turn || entry.expiry > passed) schedule_.remove(entry, entry_state::unlisted);
+  if (entry.expiry > passed) return schedule_.file(entry);
+
+  intrusive_ptr_add_ref(&entry);
+  const scope_exit let_go([&] {
+    if (held) held.unlock();
+    intrusive_ptr_release(&entry);
+  });
+  try {
+    entry.ring(held, passed);
+  } catch (...) {
+    if (!held) held.lock();
+    if (entry.enrolled()) schedule_.file(entry);
+    throw;
+  }
+}
+
+}  // namespace tickwheel::detail

@@ -1,0 +1,46 @@
+#include <tickwheel/detail/core/wake_up.hpp>
+
+#include <new>
+
+namespace tickwheel::detail {
+
+void wake_up::change_timer(tick_state::action what) noexcept {
+  if (what == tick_state::action::cancel_timer) {
+    const bool is_virtual = clock_.is_virtual();
+    what = state_.cancel_returned(is_virtual ? virtual_timer_set_ : loop_.cancel_timer());
+    if (is_virtual) what = state_.cancel_completed();
+  }
+  try {
+    if (what == tick_state::action::set_timer) set_timer();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `tidy_up` tries again.
+  }
+}
+
+void wake_up::set_timer() {
+  horizon_ = set_for_ = state_.wanted_at();
+  if (clock_.is_virtual()) {
+    virtual_timer_set_ = true;
+    expire_virtual_timer();
+  } else {
+    try {
+      loop_.set_timer(set_for_);
+    } catch (...) {
+      request_tidy_up();
+      throw;
+    }
+    settings_.add();
+  }
+  state_.timer_set();
+}
+
+// What a posted tick delivers is queued behind the I/O of the next poll, as with the system timer.
+bool wake_up::expire_virtual_timer() noexcept {
+  const time_point now = clock_.now();
+  if (!virtual_timer_set_ || now < set_for_) return false;
+  virtual_timer_set_ = false;
+  horizon_ = now;
+  loop_.post_tick();
+  return true;
+}
+
+}  // namespace tickwheel::detail
