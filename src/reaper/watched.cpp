@@ -69,16 +69,16 @@ watched::events watched::events_in_line() const noexcept {
 
 // A heartbeat goes first, but only one: they could be due in every pass.
 bool watched::judges_silence(time_point horizon) const noexcept {
-  const candidate next = next_event(events_in_line());
+  const candidate coming = next_event(events_in_line());
   const time_point latest_heartbeat =
       reported_at_[static_cast<std::size_t>(idle_reason::writer_idle)];
-  return next.due <= horizon && blames_peer(next.event) &&
-         (next_event(events::heartbeats).due > horizon || latest_heartbeat >= next.due);
+  return coming.due <= horizon && blames_peer(coming.event) &&
+         (next_event(events::heartbeats).due > horizon || latest_heartbeat >= coming.due);
 }
 
 // Whether the event blames a peer whose data may be waiting unread.
-bool watched::unproven(const held_lock& held, const candidate& next) const noexcept {
-  return blames_peer(next.event) && next.due > core().io_seen_until(held);
+bool watched::unproven(const held_lock& held, const candidate& coming) const noexcept {
+  return blames_peer(coming.event) && coming.due > core().io_seen_until(held);
 }
 
 bool watched::should_visit(held_lock& held, time_point rang_at) {
@@ -92,8 +92,8 @@ bool watched::should_visit(held_lock& held, time_point rang_at) {
              owner.limits_.max_closes_per_second != 0) {
     owner.join_line(held, *this, now);
   }
-  const candidate next = next_event(events_in_line());
-  visiting_ = (unproven(held, next) ? next_event(events::heartbeats) : next).due <= rang_at;
+  const candidate coming = next_event(events_in_line());
+  visiting_ = (unproven(held, coming) ? next_event(events::heartbeats) : coming).due <= rang_at;
   if (!visiting_) owner.resume(held, *this, now);
   return visiting_;
 }

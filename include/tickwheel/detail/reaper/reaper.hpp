@@ -69,7 +69,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;
   [[nodiscard]] candidate next_event(events which) const noexcept;
   [[nodiscard]] events events_in_line() const noexcept;
-  [[nodiscard]] bool unproven(const held_lock& held, const candidate& next) const noexcept;
+  [[nodiscard]] bool unproven(const held_lock& held, const candidate& coming) const noexcept;
   [[nodiscard]] bool in_line() const noexcept { return line_hook::is_linked(); }
   void leave_line() noexcept { line_hook::unlink(); }
   void record(idle_reason reason, time_point now) noexcept;
