@@ -33,6 +33,7 @@ add_library(tickwheel
   src/scheduler/scheduler.cpp
   src/stream/stream_limits.cpp
   src/support/block_pool.cpp
+  src/support/build_settings.cpp
   src/support/platform.cpp
   src/support/require.cpp
   src/support/slab_store.cpp

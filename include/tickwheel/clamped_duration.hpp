@@ -1,18 +1,25 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
+#include <tickwheel/detail/support/duration_formatter.hpp>
+#include <tickwheel/detail/support/stand_in.hpp>
+
 #include <chrono>
 #include <concepts>
 #include <limits>
 #include <ratio>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 namespace tickwheel {
 
 /// Nanoseconds that convert from any duration without overflow.
 ///
 /// Every delay, limit and period in the library has this type, so `std::chrono::hours::max()` means
-/// "never" where it would otherwise wrap. Fractions of a nanosecond round up.
+/// "never" where it would otherwise wrap. Fractions of a nanosecond round up. It formats as
+/// `nanoseconds` do.
 class clamped_duration : public std::chrono::nanoseconds {
  public:
   /// Zero.
@@ -23,7 +30,24 @@ class clamped_duration : public std::chrono::nanoseconds {
   constexpr clamped_duration(const std::chrono::duration<Rep, Period>& value)
       : std::chrono::nanoseconds(clamp(value)) {}
 
+  /// From anything else that converts to `nanoseconds`, such as an atomic or a setting of yours.
+  template <detail::stands_in_for<std::chrono::nanoseconds, clamped_duration> T>
+  constexpr clamped_duration(T&& value)  // NOLINT(bugprone-forwarding-reference-overload)
+      : std::chrono::nanoseconds(plain(std::forward<T>(value))) {}
+
+  /// That many nanoseconds, saturating.
+  template <std::integral Count>
+  constexpr explicit clamped_duration(Count count)
+      : clamped_duration(std::chrono::duration<Count, std::nano>(count)) {}
+
+  /// For fmt.
+  friend constexpr std::chrono::nanoseconds format_as(const clamped_duration& value) noexcept {
+    return value;
+  }
+
  private:
+  static constexpr std::chrono::nanoseconds plain(std::chrono::nanoseconds value) { return value; }
+
   template <class Rep, class Period>
   static constexpr rep clamp(const std::chrono::duration<Rep, Period>& value) {
     using scale = std::ratio_divide<Period, std::nano>;
@@ -49,3 +73,5 @@ class clamped_duration : public std::chrono::nanoseconds {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

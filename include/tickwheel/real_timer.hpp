@@ -1,8 +1,10 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/asio/real_wait_traits.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(basic_waitable_timer.hpp)
+#include TICKWHEEL_ASIO_HEADER(steady_timer.hpp)
 
 #include <chrono>
 
@@ -18,3 +20,5 @@ using basic_real_timer = detail::asio::basic_waitable_timer<std::chrono::steady_
 using real_timer = basic_real_timer<>;
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

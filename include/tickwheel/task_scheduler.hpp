@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/scheduler/scheduler_thread.hpp>
 #include <tickwheel/detail/scheduler/task_function.hpp>
@@ -12,10 +14,20 @@
 #include <cstdint>
 #include <functional>
 #include <future>
+#include <initializer_list>
 #include <memory>
 #include <vector>
 
 namespace tickwheel {
+
+namespace detail {
+
+/// Nothing converts to this, so only empty braces make a list of it.
+struct no_value {
+  explicit no_value() = default;
+};
+
+}  // namespace detail
 
 /// What a periodic task does after a run that threw.
 enum class on_failure : std::uint8_t {
@@ -103,7 +115,14 @@ class task_scheduler {
                                   failure);
   }
 
-  /// As above, but `missed` says what follows a run that ends a whole period after it was due.
+  /// Lets `{}` as the last argument mean `on_failure::keep_going`, and not a `missed_tick`.
+  template <detail::task_function F>
+  task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
+                                     std::initializer_list<detail::no_value> /*braces*/) {
+    return schedule_at_fixed_rate(initial, period, std::move(function));
+  }
+
+  /// As the first, but `missed` says what follows a run that ends a whole period after it was due.
   template <detail::task_function F>
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
                                      missed_tick missed,
@@ -191,3 +210,5 @@ class task_scheduler {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

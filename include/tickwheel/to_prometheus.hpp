@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/wheel_stats.hpp>
 
 #include <span>
@@ -9,13 +11,12 @@
 
 namespace tickwheel {
 
-/// Label names and values. Values may hold any UTF-8 text.
+/// Label names and values. A value may hold any text; bytes that are not UTF-8 become U+FFFD.
 using metric_labels = std::vector<std::pair<std::string, std::string>>;
 
 /// Renders `stats` in the Prometheus text format, as metrics named `tickwheel_*`.
 ///
-/// Throws `std::invalid_argument` for a label name that is malformed, reserved or repeated, and for
-/// a value that is not UTF-8.
+/// Throws `std::invalid_argument` for a label name that is malformed, reserved or repeated.
 std::string to_prometheus(const wheel_stats& stats, const metric_labels& labels = {});
 
 /// Renders several services in one page, told apart by their labels. Also throws if two have the
@@ -23,3 +24,5 @@ std::string to_prometheus(const wheel_stats& stats, const metric_labels& labels 
 std::string to_prometheus(std::span<const std::pair<wheel_stats, metric_labels>> services);
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
@@ -12,6 +14,10 @@
 
 namespace tickwheel {
 
+namespace detail {
+struct timer_access;
+}
+
 /// `asio::steady_timer` on a timing wheel.
 ///
 /// Two things differ. Deadlines round up to a tick. And cancellation is final: after `cancel`,
@@ -21,9 +27,6 @@ namespace tickwheel {
 /// Thread safety: distinct objects are safe, shared ones are not.
 template <detail::io_executor Executor = detail::asio::any_io_executor>
 class basic_wheel_timer {
-  using base = detail::timer_base<detail::timer_entry, Executor>;
-  using error_code = detail::error_code;
-
  public:
   using executor_type = Executor;                ///< For handlers that have none.
   using clock_type = std::chrono::steady_clock;  ///< Virtual time does not move its `now()`.
@@ -141,7 +144,7 @@ class basic_wheel_timer {
   }
 
   /// As `wait()`. Clears `ec`.
-  void wait(error_code& ec) {
+  void wait(detail::error_code& ec) {
     wait();
     ec = {};
   }
@@ -153,21 +156,21 @@ class basic_wheel_timer {
   /// Executor: the handler's, else the timer's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
-  template <detail::asio::completion_token_for<void(error_code)> Token =
+  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
                 detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token()) {
-    return detail::asio::async_initiate<Token, void(error_code)>(typename base::initiation(timer_),
-                                                                 token);
+    return detail::asio::async_initiate<Token, void(detail::error_code)>(
+        typename decltype(timer_)::initiation(timer_), token);
   }
 
-#if !defined(BOOST_ASIO_NO_DEPRECATED)
+#if !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
   /// Deprecated by Asio, and kept for code that still calls it. Never fails.
   /// @{
-  std::size_t cancel(error_code& ec) noexcept { return succeed(ec, cancel()); }
-  std::size_t cancel_one(error_code& ec) noexcept { return succeed(ec, cancel_one()); }
+  std::size_t cancel(detail::error_code& ec) noexcept { return succeed(ec, cancel()); }
+  std::size_t cancel_one(detail::error_code& ec) noexcept { return succeed(ec, cancel_one()); }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
 
-  std::size_t expires_at(clamped_time_point expiry, error_code& ec) noexcept {
+  std::size_t expires_at(clamped_time_point expiry, detail::error_code& ec) noexcept {
     return succeed(ec, expires_at(expiry));
   }
 
@@ -177,7 +180,7 @@ class basic_wheel_timer {
 
   std::size_t expires_from_now(clamped_duration delay) noexcept { return expires_after(delay); }
 
-  std::size_t expires_from_now(clamped_duration delay, error_code& ec) noexcept {
+  std::size_t expires_from_now(clamped_duration delay, detail::error_code& ec) noexcept {
     return succeed(ec, expires_after(delay));
   }
   /// @}
@@ -186,16 +189,20 @@ class basic_wheel_timer {
  private:
   template <detail::io_executor>
   friend class basic_wheel_timer;
+  friend struct detail::timer_access;
 
-  static std::size_t succeed(error_code& ec, std::size_t count) noexcept {
+  static std::size_t succeed(detail::error_code& ec, std::size_t count) noexcept {
     ec = {};
     return count;
   }
 
-  base timer_;
+  // No private type has a name, since it would hide one of yours in a class derived from this.
+  detail::timer_base<detail::timer_entry, Executor> timer_;
 };
 
 /// `basic_wheel_timer` on any executor.
 using wheel_timer = basic_wheel_timer<>;
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

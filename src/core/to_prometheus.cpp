@@ -26,27 +26,48 @@ bool is_label_name(std::string_view name) {
   const auto allowed = [&](char c) {
     return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c);
   };
-  return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, allowed) &&
-         !name.starts_with("__") && name != "le";
+  return !name.empty() && !is_digit(name.front()) &&
+         std::all_of(name.begin(), name.end(), allowed) && !name.starts_with("__") && name != "le";
 }
 
-bool is_utf8(std::string_view text) {
-  constexpr std::array<char32_t, 5> least_of_length{0, 0, 0x80, 0x800, 0x10000};
-  while (!text.empty()) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length == 1 || length > 4 || length > text.size()) return false;
-    char32_t code = lead & (0x7fU >> length);
-    for (std::size_t i = 1; i < length; ++i) {
-      const auto byte = static_cast<unsigned char>(text[i]);
-      if (std::countl_one(byte) != 1) return false;
-      code = (code << 6U) | (byte & 0x3fU);
-    }
-    const bool surrogate = code >= 0xd800 && code < 0xe000;
-    if (code < least_of_length.at(length) || code > 0x10ffff || surrogate) return false;
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+/// The bytes at the front of `text` that make a UTF-8 character, or the start of one.
+struct utf8_prefix {
+  std::size_t size;
+  bool whole;
+};
+
+/// Follows the Unicode Standard's table of well-formed byte sequences.
+utf8_prefix first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0xc2 || lead > 0xf4) return {.size = 1, .whole = lead < 0x80};
+  // The second byte's range rules out overlong forms, surrogates, and what is past U+10FFFF.
+  int least = 0x80;
+  int most = 0xbf;
+  if (lead == 0xe0) least = 0xa0;
+  if (lead == 0xed) most = 0x9f;
+  if (lead == 0xf0) least = 0x90;
+  if (lead == 0xf4) most = 0x8f;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  std::size_t size = 1;
+  for (; size < length && size < text.size(); ++size) {
+    const int byte = static_cast<unsigned char>(text[size]);
+    if (byte < least || byte > most) break;
+    least = 0x80;
+    most = 0xbf;
   }
-  return true;
+  return {.size = size, .whole = size == length};
+}
+
+/// Prometheus refuses a whole page for one byte that is not UTF-8.
+std::string as_utf8(std::string_view text) {
+  constexpr std::string_view replacement = "\xef\xbf\xbd";
+  std::string out;
+  while (!text.empty()) {
+    const utf8_prefix first = first_character(text);
+    out += first.whole ? text.substr(0, first.size) : replacement;
+    text.remove_prefix(first.size);
+  }
+  return out;
 }
 
 /// `a="1",b="2"`, without braces.
@@ -60,11 +81,8 @@ std::string render(const metric_labels& labels) {
           "once, not begin with __ and not be le",
           escaped(name)));
     }
-    if (!is_utf8(value)) {
-      throw std::invalid_argument("tickwheel: the value of the label " + name +
-                                  " is not UTF-8, so Prometheus would refuse the whole page");
-    }
-    out += detail::fmt_lib::format("{}{}=\"{}\"", out.empty() ? "" : ",", name, escaped(value));
+    out += detail::fmt_lib::format("{}{}=\"{}\"", out.empty() ? "" : ",", name,
+                                   escaped(as_utf8(value)));
   }
   return out;
 }
@@ -78,7 +96,8 @@ void require_distinct(std::span<const std::pair<wheel_stats, metric_labels>> ser
     metric_labels labels = service.second;
     const std::string as_given = render(labels);
     std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
-    std::ranges::sort(labels);
+    for (auto& label : labels) label.second = as_utf8(label.second);
+    std::sort(labels.begin(), labels.end());
     if (!seen.insert(std::move(labels)).second) {
       throw std::invalid_argument("tickwheel: two services have the labels {" + as_given +
                                   "}; give each a label of its own, or Prometheus drops one");

@@ -113,16 +113,33 @@ BOOST_AUTO_TEST_CASE(labels_stay_text) {
   CHECK_THROWS_WITH(to_prometheus({}, {{"a", "1"}, {"a", "2"}}), std::invalid_argument, "once");
 }
 
-BOOST_AUTO_TEST_CASE(a_label_must_be_utf8) {
+BOOST_AUTO_TEST_CASE(a_label_is_rendered_as_utf8) {
   for (const std::string good : {"na\xc3\xafve", "\xe2\x82\xac", "\xf4\x8f\xbf\xbf"}) {
     BOOST_TEST(
         has_line(to_prometheus({}, {{"a", good}}), "tickwheel_pending{a=\"" + good + "\"} 0"));
   }
-  // Latin-1, cut short, a stray continuation, overlong, a surrogate, and past the last code point.
-  for (const char* bad :
-       {"na\xefve", "\xe2\x82", "\x80", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
-    CHECK_THROWS_WITH(to_prometheus({}, {{"a", bad}}), std::invalid_argument, "a is not UTF-8");
+  // Latin-1, cut short, a stray continuation, overlong, a surrogate, past the last code point, and
+  // a quote where a continuation should be. Each # is one replacement character.
+  for (const auto& [bad, mended] : std::map<std::string, std::string>{{"na\xefve", "na#ve"},
+                                                                      {"\xe2\x82", "#"},
+                                                                      {"\x80", "#"},
+                                                                      {"\xc0\xaf", "##"},
+                                                                      {"\xe0\x9f\xbf", "###"},
+                                                                      {"\xf0\x8f\xbf\xbf", "####"},
+                                                                      {"\xed\xa0\x80", "###"},
+                                                                      {"\xf4\x90\x80\x80", "####"},
+                                                                      {"\xc3\"", "#\\\""}}) {
+    std::string value;
+    for (const char c : mended) value += c == '#' ? "\xef\xbf\xbd" : std::string(1, c);
+    BOOST_TEST(
+        has_line(to_prometheus({}, {{"a", bad}}), "tickwheel_pending{a=\"" + value + "\"} 0"));
   }
+}
+
+BOOST_AUTO_TEST_CASE(labels_that_are_mended_alike_are_the_same) {
+  const std::vector<std::pair<wheel_stats, metric_labels>> services{{{}, {{"a", "\xfe"}}},
+                                                                    {{}, {{"a", "\xff"}}}};
+  CHECK_THROWS_WITH(to_prometheus(services), std::invalid_argument, "two services have");
 }
 
 BOOST_AUTO_TEST_CASE(services_need_different_labels) {

@@ -3,6 +3,10 @@
 
 #include "support/fixture.hpp"
 
+#include <spdlog/common.h>
+#include <spdlog/fmt/chrono.h>
+
+#include <atomic>
 #include <limits>
 
 BOOST_AUTO_TEST_SUITE(clamped_duration_tests)
@@ -34,6 +38,40 @@ BOOST_AUTO_TEST_CASE(extremes_saturate) {
 BOOST_AUTO_TEST_CASE(fractions_round_up) {
   BOOST_TEST(clamped_duration(duration<int, std::pico>(1)).count() == 1);
   BOOST_TEST(clamped_duration(duration<int, std::ratio<1, 3>>(1)).count() == 333'333'334);
+}
+
+BOOST_AUTO_TEST_CASE(whatever_converts_to_the_plain_type_converts) {
+  struct setting {
+    operator nanoseconds() { return ++reads * 1ms; }
+    int reads = 0;
+  };
+  setting changing;
+  const std::atomic<nanoseconds> delay(3ms);
+  const std::atomic<steady_clock::time_point> when(steady_clock::time_point(4ms));
+  const auto count = [](clamped_duration value) { return value.count(); };
+  const auto since = [](clamped_time_point value) { return value.time_since_epoch().count(); };
+  BOOST_TEST(count(changing) == 1'000'000);
+  BOOST_TEST(count(delay) == 3'000'000);
+  BOOST_TEST(since(when) == 4'000'000);
+  static_assert(!std::convertible_to<decltype(delay)&, clamped_time_point>);
+  static_assert(!std::convertible_to<decltype(when)&, clamped_duration>);
+  static_assert(!std::convertible_to<std::chrono::system_clock::time_point, clamped_time_point>);
+}
+
+BOOST_AUTO_TEST_CASE(a_class_derived_from_a_duration_saturates_too) {
+  struct long_time : hours {};
+  long_time value{hours::max()};
+  BOOST_TEST(clamped_duration(value).count() == most);
+}
+
+BOOST_AUTO_TEST_CASE(a_bare_number_is_nanoseconds_but_only_when_asked) {
+  BOOST_TEST(clamped_duration(7).count() == 7);
+  BOOST_TEST(clamped_duration(std::numeric_limits<std::uint64_t>::max()).count() == most);
+  static_assert(!std::convertible_to<int, clamped_duration>);
+}
+
+BOOST_AUTO_TEST_CASE(it_formats_as_nanoseconds_do) {
+  BOOST_TEST(spdlog::fmt_lib::format("{0} {0:>8%Q}", clamped_duration(2us)) == "2000ns     2000");
 }
 
 BOOST_AUTO_TEST_CASE(nan_is_refused) {

@@ -9,7 +9,7 @@
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/support/slab_store.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(basic_waitable_timer.hpp)
+#include TICKWHEEL_ASIO_HEADER(steady_timer.hpp)
 #include TICKWHEEL_ASIO_HEADER(bind_executor.hpp)  // Programs may count on getting it from here.
 #include TICKWHEEL_ASIO_HEADER(strand.hpp)
 

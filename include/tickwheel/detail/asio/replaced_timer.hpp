@@ -1,0 +1,63 @@
+#pragma once
+
+// What `asio::steady_timer` is under replace_steady_timer.hpp.
+
+#include <tickwheel/wheel_timer.hpp>
+
+#include TICKWHEEL_ASIO_HEADER(steady_timer.hpp)
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+namespace tickwheel::detail {
+
+struct timer_access {
+  /// Starts waits that count towards `max_pending`, but are never refused.
+  template <class Executor>
+  static auto uncapped(basic_wheel_timer<Executor>& timer) noexcept {
+    return typename decltype(timer.timer_)::initiation(timer.timer_);
+  }
+};
+
+}  // namespace tickwheel::detail
+
+template <class Executor>
+class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
+    std::chrono::steady_clock, tickwheel::detail::asio::wait_traits<std::chrono::steady_clock>,
+    Executor> : public tickwheel::basic_wheel_timer<Executor> {
+ public:
+  template <class OtherExecutor>
+  struct rebind_executor {
+    using other = basic_waitable_timer<std::chrono::steady_clock,
+                                       wait_traits<std::chrono::steady_clock>, OtherExecutor>;
+  };
+
+  using tickwheel::basic_wheel_timer<Executor>::basic_wheel_timer;
+
+  /// A template, so that `timer = {executor, delay}` can only mean the implicit move assignment.
+  template <std::convertible_to<Executor> OtherExecutor>
+  basic_waitable_timer& operator=(tickwheel::basic_wheel_timer<OtherExecutor>&& other) {
+    tickwheel::basic_wheel_timer<Executor>::operator=(std::move(other));
+    return *this;
+  }
+
+  /// Other libraries expect no error from a timer but `operation_aborted`.
+  template <completion_token_for<void(tickwheel::detail::error_code)> Token =
+                default_completion_token_t<Executor>>
+  auto async_wait(Token&& token = default_completion_token_t<Executor>()) {
+    return tickwheel::detail::asio::async_initiate<Token, void(tickwheel::detail::error_code)>(
+        tickwheel::detail::timer_access::uncapped(*this), token);
+  }
+
+#if TICKWHEEL_ASIO_VERSION >= 103300 || defined(TICKWHEEL_ASIO_NO_DEPRECATED)
+  // Here Asio's timer has no deprecated overloads of these, so a program may take their addresses.
+  std::size_t cancel() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel(); }
+  std::size_t cancel_one() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel_one(); }
+
+  std::size_t expires_at(tickwheel::clamped_time_point expiry) noexcept {
+    return tickwheel::basic_wheel_timer<Executor>::expires_at(expiry);
+  }
+#endif
+};
