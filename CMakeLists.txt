@@ -1,9 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
-project(tickwheel VERSION 0.1.0 DESCRIPTION "Timing-wheel timeouts for Boost.Asio" LANGUAGES CXX)
+project(tickwheel VERSION 0.1.0 DESCRIPTION "Timing-wheel timeouts for Asio" LANGUAGES CXX)
 
+include(CMakeDependentOption)
+option(TICKWHEEL_STANDALONE_ASIO "Build for standalone Asio, in place of Boost.Asio" OFF)
 option(TICKWHEEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(TICKWHEEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(TICKWHEEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+# These are written for Boost.Asio.
+cmake_dependent_option(TICKWHEEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
+  "NOT TICKWHEEL_STANDALONE_ASIO" OFF)
+cmake_dependent_option(TICKWHEEL_BUILD_BENCHMARKS "Build the benchmarks" OFF
+  "NOT TICKWHEEL_STANDALONE_ASIO" OFF)
 
 include(GNUInstallDirs)
 include(cmake/find-boost.cmake)
@@ -52,6 +57,15 @@ set_target_properties(tickwheel PROPERTIES
   CXX_VISIBILITY_PRESET default
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR})
+if(TICKWHEEL_STANDALONE_ASIO)
+  include(cmake/find-asio.cmake)
+  if(tickwheel_asio_error)
+    message(FATAL_ERROR "${tickwheel_asio_error}")
+  endif()
+  target_compile_definitions(tickwheel PUBLIC TICKWHEEL_STANDALONE_ASIO)
+  # The installed package finds Asio for itself.
+  target_link_libraries(tickwheel PUBLIC $<BUILD_INTERFACE:${tickwheel_asio_target}>)
+endif()
 if(WIN32)
   target_link_libraries(tickwheel PUBLIC ws2_32 mswsock)
 endif()

@@ -1,7 +1,13 @@
 # Sets tickwheel_boost_target. A parent project that builds Boost itself keeps its own.
-if(TARGET Boost::asio)
-  set(tickwheel_boost_target Boost::asio)
-  foreach(library beast intrusive smart_ptr)
+# On standalone Asio, only Boost's header-only containers and pointers are used.
+set(libraries intrusive smart_ptr unordered)
+if(NOT TICKWHEEL_STANDALONE_ASIO)
+  list(PREPEND libraries asio beast)
+endif()
+list(GET libraries 0 first)
+if(TARGET Boost::${first})
+  set(tickwheel_boost_target "")
+  foreach(library ${libraries})
     if(TARGET Boost::${library})
       list(APPEND tickwheel_boost_target Boost::${library})
     endif()

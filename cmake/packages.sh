@@ -37,6 +37,31 @@ unpack_packages() {
   (cd "$1" && apt-get download -qq "${@:2}" && for file in *.deb; do dpkg -x "$file" .; done)
 }
 
+# need_conda PREFIX PACKAGE=VERSION...: for versions that the system's packages do not offer.
+need_conda() {
+  [[ ! -d $1/include ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Install micromamba, or put ${*:2} from conda-forge in $1 yourself." >&2
+    return 1
+  fi
+  echo "Installing into $1: ${*:2}"
+  micromamba create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
+}
+
+# need_asio VERSION: standalone Asio, whose prefix it leaves in asio_prefix.
+need_asio() {
+  asio_prefix=$PWD/build/asio-$1
+  need_conda "$asio_prefix" "asio=$1"
+}
+
+# need_boost VERSION: another Boost. It leaves the arguments that CMake needs in boost_arguments.
+need_boost() {
+  local prefix=$PWD/build/boost-$1
+  # Its libraries need the C++ runtime that comes with them.
+  boost_arguments=("-DBoost_ROOT=$prefix" "-DCMAKE_EXE_LINKER_FLAGS=-L$prefix/lib -Wl,-rpath,$prefix/lib")
+  need_conda "$prefix" "libboost-devel=$1"
+}
+
 # The newest version, from 1.81 on, among the libboost1.N-dev names on standard input.
 newest_boost() { sed -nE 's/^libboost1\.(8[1-9]|9[0-9])-dev.*/1.\1/p' | sort -V | tail -n 1; }
 

@@ -11,10 +11,19 @@ tickwheel_warnings(test_main)
 #
 # Each is a program of its own, test_NAME. But most of the compiler's time goes on Asio, once for
 # each file, so under CMAKE_UNITY_BUILD a group is one translation unit and one program, test_GROUP.
+#
+# A suite that includes Beast or an example is left out on standalone Asio.
 function(add_suites group)
   cmake_parse_arguments(PARSE_ARGV 1 with "" "" "LIBRARIES;SOURCES")
   foreach(path ${with_UNPARSED_ARGUMENTS})
     cmake_path(GET path FILENAME name)
+    if(TICKWHEEL_STANDALONE_ASIO)
+      file(STRINGS ${path}.cpp boost_only REGEX "^#include .*(boost/(asio|beast)|/tcp_stream|examples/)")
+      if(boost_only)
+        message(STATUS "The suite ${name} needs Boost.Asio, and is left out")
+        continue()
+      endif()
+    endif()
     set(program test_${name})
     if(CMAKE_UNITY_BUILD)
       set(program test_${group})
@@ -44,7 +53,8 @@ add_suites(limits
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
 add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
-add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
+add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
+  LIBRARIES tickwheel::replace_steady_timer)
 
 add_executable(test_static_lifetime system/static_lifetime.cpp)
 target_link_libraries(test_static_lifetime PRIVATE tickwheel::tickwheel)
@@ -56,7 +66,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG REQUIRED COMPONENTS context)
   find_package(OpenSSL REQUIRED)
   add_suites(layered asio/tokens stream/timed_stream_layers LIBRARIES Boost::context OpenSSL::SSL)
-  if(Boost_VERSION VERSION_GREATER_EQUAL 1.87)
+  if(Boost_VERSION VERSION_GREATER_EQUAL 1.87 AND NOT TICKWHEEL_STANDALONE_ASIO)
     find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
     add_suites(clients replace/database_clients
       LIBRARIES tickwheel::replace_steady_timer Boost::charconv OpenSSL::SSL)

@@ -2,6 +2,13 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
+# As a project that brings its own Asio does.
+if(OWN_ASIO)
+  add_library(own_asio INTERFACE)
+  target_include_directories(own_asio SYSTEM INTERFACE ${OWN_ASIO})
+  add_library(asio::asio ALIAS own_asio)
+endif()
+
 if(FROM_GIT)
   include(FetchContent)
   FetchContent_Declare(tickwheel GIT_REPOSITORY ${FROM_GIT} GIT_TAG main)

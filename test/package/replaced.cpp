@@ -2,19 +2,19 @@
 
 #include <tickwheel/run_virtual.hpp>
 
-#include <boost/asio/steady_timer.hpp>
+#include "either_asio.hpp"
 
 // In unreplaced.cpp.
-bool use_timer(boost::asio::steady_timer& timer);
-bool use_own_timer(boost::asio::io_context& io);
+bool use_timer(asio::steady_timer& timer);
+bool use_own_timer(asio::io_context& io);
 
 int main() {
-  boost::asio::io_context io;
-  boost::asio::make_service<tickwheel::wheel_timer_service>(
+  asio::io_context io;
+  asio::make_service<tickwheel::wheel_timer_service>(
       io, tickwheel::wheel_options{.virtual_time = true});
-  boost::asio::steady_timer timer(io, std::chrono::hours(1));
+  asio::steady_timer timer(io, std::chrono::hours(1));
   bool fired = false;
-  timer.async_wait([&fired](boost::system::error_code ec) { fired = !ec; });
+  timer.async_wait([&fired](error_code ec) { fired = !ec; });
   tickwheel::run_virtual(io);
 #if defined(WITH_UNREPLACED)
   if (!use_own_timer(io)) return 1;

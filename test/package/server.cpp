@@ -2,16 +2,14 @@
 
 #include <tickwheel/tickwheel.hpp>
 
-#include <boost/asio/ip/tcp.hpp>
+#include "either_asio.hpp"
 
 #if defined(BOOST_ASIO_SEPARATE_COMPILATION)
 #include <boost/asio/impl/src.hpp>
 #endif
 
 int main() {
-  namespace asio = boost::asio;
   using asio::ip::tcp;
-  using boost::system::error_code;
   using namespace std::chrono_literals;
 
   asio::io_context io;

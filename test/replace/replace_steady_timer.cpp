@@ -1,32 +1,16 @@
-// Built with tickwheel::replace_steady_timer, so that other people's timers follow virtual time.
+// Built with tickwheel::replace_steady_timer.
 
 #include <tickwheel/real_timer.hpp>
 
 #include "support/fixture.hpp"
 
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/websocket/stream.hpp>
-
 BOOST_AUTO_TEST_SUITE(replace_steady_timer_tests)
 
 namespace {
 
-namespace beast = boost::beast;
-
 struct replaced : virtual_context {
-  /// Real sockets need real waiting; virtual time stands still meanwhile.
-  void await(std::size_t count) {
-    io.restart();
-    while (results.size() < count) BOOST_TEST_REQUIRE(io.run_one_for(20s) == 1U);
-  }
-
-  std::pair<tcp::socket, tcp::socket> sockets = socket_pair(ex);
-  beast::flat_buffer buffer;
   codes results;
 };
-
-using websocket = beast::websocket::stream<beast::tcp_stream, false>;
 
 }  // namespace
 
@@ -61,42 +45,9 @@ BOOST_AUTO_TEST_CASE(the_timer_serves_as_a_condition_variable) {
   CHECK_EACH(woken, (numbers{0, 1, 2, 3}));
 }
 
-BOOST_AUTO_TEST_CASE(beasts_stream_times_out) {
-  beast::tcp_stream stream(std::move(sockets.first));
-  stream.expires_after(1h);
-  stream.async_read_some(buffer.prepare(1), note(results));
-  run();
-  CHECK_EACH(results, codes{beast::error::timeout});
-  BOOST_TEST(elapsed_ms() == 3'600'000);
-}
-
-BOOST_AUTO_TEST_CASE(a_websockets_handshake_times_out) {
-  websocket server(std::move(sockets.first));
-  server.set_option(beast::websocket::stream_base::timeout::suggested(beast::role_type::server));
-  server.async_accept(note(results));
-  run();
-  CHECK_EACH(results, codes{beast::error::timeout});
-  BOOST_TEST(elapsed_ms() == 30'000);
-}
-
-BOOST_AUTO_TEST_CASE(an_idle_websocket_is_pinged_and_then_times_out) {
-  websocket server(std::move(sockets.first));
-  websocket client(std::move(sockets.second));
-  server.set_option(beast::websocket::stream_base::timeout{30s, 300s, true});
-  server.async_accept(note(results));
-  client.async_handshake("localhost", "/", note(results));
-  await(2);
-  server.async_read(buffer, note(results));
-  run();
-  CHECK_EACH(results, (codes{ok, ok, beast::error::timeout}));
-  BOOST_TEST(elapsed_ms() == 300'000);
-  std::array<unsigned char, 1> frame{};
-  client.next_layer().read_some(asio::buffer(frame));
-  BOOST_TEST(frame[0] == 0x89);
-}
-
-#if BOOST_VERSION >= 108600
+#if TICKWHEEL_ASIO_VERSION >= 103100
 BOOST_AUTO_TEST_CASE(cancel_after_follows) {
+  auto sockets = socket_pair(ex);
   sockets.first.async_wait(tcp::socket::wait_read, asio::cancel_after(1h, note(results)));
   run();
   CHECK_EACH(results, codes{aborted});
