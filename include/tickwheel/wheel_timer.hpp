@@ -4,6 +4,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/asio/other_asio.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(wait_traits.hpp)
@@ -68,6 +69,13 @@ class basic_wheel_timer {
   basic_wheel_timer(Context& context, clamped_duration delay)
       : basic_wheel_timer(executor_type(context.get_executor()), delay) {}
   /// @}
+
+  /// @cond
+  // Never chosen. It makes an executor of the other Asio an error that says so.
+  template <detail::not_from_other_asio Other, class... When>
+    requires detail::from_other_asio<Other>
+  explicit basic_wheel_timer(const Other& ex, const When&... when);
+  /// @endcond
 
   /// Pending waits move along. `other` is left as if newly made on its executor.
   basic_wheel_timer(basic_wheel_timer&& other) noexcept : timer_(other.timer_.ref()) {

@@ -5,6 +5,7 @@
 
 #include <tickwheel/detail/support/language.hpp>
 
+#include <boost/assert.hpp>
 #include <boost/config.hpp>
 #include <boost/version.hpp>
 
