@@ -8,7 +8,9 @@
 
 #include <latch>
 
-namespace asio = TICKWHEEL_ASIO_NAMESPACE;
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
+namespace asio = boost::asio;
+#endif
 namespace sys = TICKWHEEL_SYSTEM_NAMESPACE;
 using namespace std::chrono_literals;
 using namespace tickwheel;

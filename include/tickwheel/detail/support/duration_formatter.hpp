@@ -26,5 +26,10 @@ struct fmt::formatter<tickwheel::clamped_duration, Char>
 #if defined(__cpp_lib_format) || (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 170000)
 template <class Char>
 struct std::formatter<tickwheel::clamped_duration, Char>
-    : std::formatter<std::chrono::nanoseconds, Char> {};
+    : std::formatter<std::chrono::nanoseconds, Char> {
+  template <class Context>
+  auto format(const std::chrono::nanoseconds& value, Context& context) const {
+    return std::formatter<std::chrono::nanoseconds, Char>::format(value, context);
+  }
+};
 #endif
