@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(legacy_strand) {
   BOOST_TEST(on_strand);
 }
 
-#if BOOST_VERSION >= 108600
+#if TICKWHEEL_ASIO_VERSION >= 103100
 BOOST_AUTO_TEST_CASE(default_token_and_cancel_after) {
   const auto body = [&]() -> awaitable<void> {
     co_await timer.async_wait();

@@ -1,6 +1,7 @@
 // Built with tickwheel::replace_steady_timer.
 
 #include <tickwheel/real_timer.hpp>
+#include <tickwheel/wheel_timer.hpp>
 
 #include "support/fixture.hpp"
 
@@ -43,6 +44,20 @@ BOOST_AUTO_TEST_CASE(the_timer_serves_as_a_condition_variable) {
   condition.async_wait([&](error_code ec) { woken.push_back(ec ? -1 : 3); });
   poll();
   CHECK_EACH(woken, (numbers{0, 1, 2, 3}));
+}
+
+BOOST_AUTO_TEST_CASE(a_replaced_timer_is_counted_and_never_refused) {
+  virtual_context capped({.max_pending = 1});
+  asio::steady_timer first(capped.io, 1s);
+  asio::steady_timer second(capped.io, 2s);
+  wheel_timer refused(capped.io, 3s);
+  first.async_wait(note(results));
+  second.async_wait(note(results));
+  BOOST_TEST(capped.pending() == 2U);
+  refused.async_wait(note(results));
+  capped.run();
+  CHECK_EACH(results, (codes{error::too_many_timers, ok, ok}));
+  BOOST_TEST(capped.wheel.stats().refused == 1U);
 }
 
 #if TICKWHEEL_ASIO_VERSION >= 103100

@@ -39,6 +39,22 @@ BOOST_AUTO_TEST_CASE(beasts_stream_times_out) {
   BOOST_TEST(elapsed_ms() == 3'600'000);
 }
 
+BOOST_AUTO_TEST_CASE(the_pending_cap_does_not_close_beasts_stream) {
+  virtual_context capped({.max_pending = 1});
+  asio::steady_timer fills_the_cap(capped.io, 2h);
+  fills_the_cap.async_wait(asio::detached);
+  auto [local, remote] = socket_pair(capped.ex);
+  beast::tcp_stream stream(std::move(local));
+  stream.expires_after(1h);
+  stream.async_read_some(buffer.prepare(1), note(results));
+  capped.poll();
+  BOOST_TEST(capped.pending() == 2U);
+  remote.write_some(asio::buffer("x", 1));
+  while (results.empty()) BOOST_TEST_REQUIRE(capped.io.run_one_for(20s) == 1U);
+  CHECK_EACH(results, codes{ok});
+  BOOST_TEST(stream.socket().is_open());
+}
+
 BOOST_AUTO_TEST_CASE(a_websockets_handshake_times_out) {
   websocket server(std::move(sockets.first));
   server.set_option(beast::websocket::stream_base::timeout::suggested(beast::role_type::server));

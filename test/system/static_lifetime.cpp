@@ -15,7 +15,7 @@ namespace {
 
 std::unique_ptr<tickwheel::task_scheduler> made_later;
 tickwheel::task_scheduler housekeeping;
-boost::asio::io_context io;
+TICKWHEEL_ASIO_NAMESPACE::io_context io;
 tickwheel::wheel_timer timer(io, 1h);
 tickwheel::delay_queue<int> queue(io);
 tickwheel::expiring_map<int, int> sessions(io, 1h);
@@ -29,7 +29,7 @@ int main() {
   housekeeping.schedule_at_fixed_rate(1h, 1h, [] {});
   made_later = std::make_unique<tickwheel::task_scheduler>();
   for (int i = 0; i < 2; ++i) made_later->schedule_after(1h, [] {});
-  timer.async_wait([](boost::system::error_code /*ec*/) {});
+  timer.async_wait([](TICKWHEEL_SYSTEM_NAMESPACE::error_code /*ec*/) {});
   queue.push_after(1h, 1);
   sessions.insert_or_assign(1, 1);
   watch = reaper.watch([](tickwheel::idle_event /*event*/) {});

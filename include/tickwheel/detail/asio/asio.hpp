@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/asio/other_asio.hpp>
 #include <tickwheel/detail/support/asio_choice.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(any_io_executor.hpp)
@@ -37,13 +38,15 @@ template <class T>
 concept executor = asio::execution::is_executor<T>::value || asio::is_executor<T>::value;
 
 template <class T>
-concept execution_context = std::convertible_to<T&, asio::execution_context&>;
+concept execution_context =
+    not_from_other_asio<T> && std::convertible_to<T&, asio::execution_context&>;
 
 /// An executor that names its context, and so can be given a timer.
 template <class T>
 concept io_executor =
-    asio::is_executor<T>::value || (asio::execution::is_executor<T>::value &&
-                                    asio::can_query<const T&, asio::execution::context_t>::value);
+    not_from_other_asio<T> &&
+    (asio::is_executor<T>::value || (asio::execution::is_executor<T>::value &&
+                                     asio::can_query<const T&, asio::execution::context_t>::value));
 
 template <io_executor Executor>
 auto& context_of(const Executor& ex) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/driver.hpp>
+#include <tickwheel/detail/support/build_settings.hpp>
 #include <tickwheel/detail/support/fingerprint.hpp>
 
 #include <memory>
@@ -56,6 +57,7 @@ driver::driver(asio::execution_context& context, const wheel_options& options)
       bindings_(*engine_, context),
       turns_(sizeof(turn), alignof(turn), memory_) {
   library_built_from_these_headers<fingerprint, sizeof(engine)>();
+  require_same_build_settings();
 }
 
 driver::~driver() {

@@ -9,8 +9,7 @@
 
 #include <memory>
 
-#if TICKWHEEL_ASIO_MACRO(VERSION) < 102900 && !defined(BOOST_ASIO_NO_DEPRECATED) && \
-    !defined(ASIO_NO_DEPRECATED)
+#if TICKWHEEL_ASIO_VERSION < 102900 && !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
 #include TICKWHEEL_ASIO_HEADER(handler_invoke_hook.hpp)
 #define TICKWHEEL_HAS_INVOKE_HOOK
 #endif

@@ -17,7 +17,7 @@ struct timer_access {
   /// Starts waits that count towards `max_pending`, but are never refused.
   template <class Executor>
   static auto uncapped(basic_wheel_timer<Executor>& timer) noexcept {
-    return typename decltype(timer.timer_)::initiation(timer.timer_);
+    return typename decltype(timer.timer_)::initiation(timer.timer_, /*capped=*/false);
   }
 };
 
