@@ -27,8 +27,10 @@ inline error_code code_of(const std::exception_ptr& exception) noexcept {
     return {};
   } catch (const system_error& failure) {
     return failure.code();
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
   } catch (const std::system_error& failure) {
     return failure.code();
+#endif
   } catch (const asio::multiple_exceptions& several) {
     return code_of(several.first_exception());
   } catch (...) {
