@@ -33,10 +33,12 @@ add_library(tickwheel
   src/scheduler/scheduler.cpp
   src/stream/stream_limits.cpp
   src/support/block_pool.cpp
+  src/support/located.cpp
   src/support/platform.cpp
   src/support/require.cpp
   src/support/slab_store.cpp
   src/support/spin_lock.cpp
+  src/timeout/limit_origin.cpp
   src/wheel/occupancy.cpp
   src/wheel/wheel.cpp)
 add_library(tickwheel::tickwheel ALIAS tickwheel)

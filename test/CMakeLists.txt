@@ -43,6 +43,8 @@ add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
+add_suites(limit_reports
+  timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options)
 add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
 

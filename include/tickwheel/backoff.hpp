@@ -7,7 +7,7 @@
 
 namespace tickwheel {
 
-/// The delays of a `retry_policy`, as an endless sequence. Needs no Asio.
+/// The delays of a `retry_policy`, as an endless sequence. It needs no context or timer.
 class backoff {
  public:
   /// Starts at the policy's initial delay.
@@ -18,7 +18,7 @@ class backoff {
   /// The next delay, with jitter.
   std::chrono::nanoseconds next() noexcept;
 
-  /// The next delay before jitter. It never shrinks.
+  /// What the next delay would be without jitter. Only `reset` makes it smaller.
   [[nodiscard]] std::chrono::nanoseconds base() const noexcept;
 
   /// Starts again from the initial delay, as after a success.

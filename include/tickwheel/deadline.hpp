@@ -8,32 +8,38 @@
 
 namespace tickwheel {
 
-/// `timeout`, at a point in time. Past it, an operation fails without starting, so a loop of
-/// operations under one deadline ends even if each of them would succeed at once. Its lifetime rule
-/// is that of `timeout`.
+/// As `timeout`, but the limit is a point in time, or a `time_budget`.
+///
+/// Once that time has passed, an operation fails without starting. So a loop of operations under
+/// one deadline ends even if each of them would succeed at once.
+///
+/// Lifetime: the I/O object must stay alive, and must not be moved, until the handler runs.
 template <class Token = detail::asio::deferred_t>
 [[nodiscard]] auto deadline(
     clamped_time_point when, Token&& token = Token(),
-    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
-  return detail::apply_limit<detail::time_point>(detail::no_executor(), when,
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal,
+    detail::call_site where = detail::call_site::current()) {
+  return detail::apply_limit<detail::time_point>(detail::no_executor(), when, where,
                                                  std::forward<Token>(token), type);
 }
 
-/// As above, on the wheel of `ex`: for when neither the operation nor `token` names an executor.
-/// It takes no `awaitable`.
+/// As above, with the limit on the wheel of `ex`. Use it when neither the operation nor `token`
+/// names an executor. It takes no coroutine.
 template <detail::io_executor Executor, class Token = detail::asio::deferred_t>
 [[nodiscard]] auto deadline(
     const Executor& ex, clamped_time_point when, Token&& token = Token(),
-    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
-  return detail::apply_limit<detail::time_point>(ex, when, std::forward<Token>(token), type);
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal,
+    detail::call_site where = detail::call_site::current()) {
+  return detail::apply_limit<detail::time_point>(ex, when, where, std::forward<Token>(token), type);
 }
 
-/// As above, on the wheel of a context.
+/// As above, with the limit on the wheel of a context.
 template <detail::execution_context Context, class Token = detail::asio::deferred_t>
 [[nodiscard]] auto deadline(
     Context& context, clamped_time_point when, Token&& token = Token(),
-    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal) {
-  return tickwheel::deadline(context.get_executor(), when, std::forward<Token>(token), type);
+    detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal,
+    detail::call_site where = detail::call_site::current()) {
+  return tickwheel::deadline(context.get_executor(), when, std::forward<Token>(token), type, where);
 }
 
 }  // namespace tickwheel

@@ -8,13 +8,14 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace tickwheel {
 
 /// When `async_hedge` starts a further attempt. A value out of range throws
 /// `std::invalid_argument` there.
 struct hedge_policy {
-  /// From the start of one attempt to that of the next. Zero or more.
+  /// The time from the start of one attempt to the start of the next. Zero or more.
   clamped_duration delay = std::chrono::milliseconds(100);
 
   std::size_t max_attempts = 2;      ///< Includes the first. From 1 to 1,000.
@@ -23,11 +24,25 @@ struct hedge_policy {
   /// Whether a failure is worth retrying. Null: every one is. One that is not ends the whole hedge.
   std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
 
-  /// While it allows no retry, no further attempt starts.
+  /// Asked whenever a further attempt is about to start. Share it between the callers of one
+  /// server.
   std::shared_ptr<retry_budget> budget = nullptr;
 
-  /// For all attempts. Takes a time or a `time_budget`.
+  /// When all attempts must have ended. Takes a time or a `time_budget`.
   clamped_time_point deadline = std::chrono::steady_clock::time_point::max();
+
+  /// Destroys the results of a failed or rejected attempt at once, if another is running or will
+  /// start. See `retry_policy::discard_rejected`.
+  bool discard_rejected = false;
+
+  /// How long an attempt may clean up, once it has lost or passed its limit, before the
+  /// cancellation is repeated. See `retry_policy::grace`.
+  std::optional<clamped_duration> grace = std::nullopt;
+
+  /// Makes an attempt that is started by `delay` take a token from `budget`, as a failure does. A
+  /// server that is slow for everyone then gets few extra attempts. Without a budget it does
+  /// nothing.
+  bool charge_hedges = false;
 };
 
 }  // namespace tickwheel

@@ -4,12 +4,16 @@
 
 namespace tickwheel {
 
-/// An attempt function for `async_retry` or `async_hedge`, with a judge of the results that it
-/// returns without failing: `judged_attempt{attempt, judge}`.
+/// An attempt function for `async_retry` or `async_hedge`, with a judge that can reject its
+/// successes, such as an HTTP 503: `judged_attempt{attempt, judge}`.
 ///
-/// The judge gets those results, less the leading error. It returns `false` to accept them, or
-/// `true` or `retry_decision::after(delay)` to call them a failure that is worth retrying. When the
-/// attempts run out, the caller gets the last results as they are.
+/// The judge gets the results of an attempt that had no error, without the leading `error_code` or
+/// `exception_ptr`. It returns `false` to accept them. To reject them it returns `true`,
+/// `retry_decision::after(delay)` or `retry_decision::no_more()`. When the attempts run out, the
+/// caller gets the last results as they are.
+///
+/// Rejected results are kept until the next attempt has ended. If they hold a pooled connection,
+/// set the policy's `discard_rejected`, or the next attempt may wait for it for ever.
 template <std::move_constructible Attempt, std::move_constructible Judge>
 struct judged_attempt {
   Attempt attempt;     ///< Starts one attempt.

@@ -5,15 +5,16 @@
 
 namespace tickwheel {
 
-/// Stops retries, for all who share it, while most attempts fail. This is gRPC's token scheme.
+/// Stops the retries of all who share it while most of their attempts fail. This is gRPC's token
+/// scheme.
 ///
 /// It starts full. A failure takes one token and a success gives back `token_ratio`. Retries are
-/// allowed while more than half of the tokens are left; first attempts always are.
+/// allowed while more than half of the tokens are left. First attempts are always allowed.
 ///
-/// Thread safety: safe from any thread. It uses no context, so no setting voids that.
+/// Thread safety: safe from any thread, even if a context's locking is off.
 class retry_budget {
  public:
-  /// Both count in thousandths; the ratio's further digits are dropped.
+  /// `max_tokens` is rounded to three decimals, and `token_ratio` is cut off after three.
   ///
   /// Throws `std::invalid_argument` unless each is from 0.001 to 10^9.
   explicit retry_budget(double max_tokens = 100, double token_ratio = 0.1);

@@ -20,8 +20,8 @@ class time_budget {
   using duration = std::chrono::steady_clock::duration;      ///< Nanoseconds.
   using time_point = std::chrono::steady_clock::time_point;  ///< Real or virtual.
 
-  /// Expires `limit` from now, by the clock of an executor or execution context. If `limit` is not
-  /// positive, it has expired already.
+  /// Expires `limit` from now, by the clock of an executor or execution context. If `limit` is zero
+  /// or less, it has expired already.
   template <detail::executor_source Source>
   time_budget(Source&& source, clamped_duration limit) : time_budget(source, time_point::max()) {
     expiry_ = detail::later_by(now(), limit);
@@ -41,7 +41,7 @@ class time_budget {
   /// Whether the deadline has come.
   [[nodiscard]] bool expired() const noexcept { return now() >= expiry_; }
 
-  /// The time that is left, never negative: what to send upstream.
+  /// The time that is left, which is never negative. Send this to a server that takes a timeout.
   [[nodiscard]] duration remaining() const noexcept {
     return std::max(detail::between(now(), expiry_), duration::zero());
   }

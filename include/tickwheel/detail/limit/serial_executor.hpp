@@ -5,7 +5,7 @@
 #include TICKWHEEL_ASIO_HEADER(any_completion_executor.hpp)
 #include TICKWHEEL_ASIO_HEADER(use_future.hpp)
 
-#if BOOST_VERSION >= 109000
+#if TICKWHEEL_ASIO_MACRO(VERSION) >= 103800
 #include TICKWHEEL_ASIO_HEADER(inline_executor.hpp)
 #endif
 
@@ -24,7 +24,7 @@ using future_executor = asio::associated_executor_t<
 template <class Executor>
 concept runs_anywhere =
     same_template<Executor, future_executor> || same_template<Executor, asio::system_executor>
-#if BOOST_VERSION >= 109000
+#if TICKWHEEL_ASIO_MACRO(VERSION) >= 103800
     || same_template<Executor, asio::inline_executor>
 #endif
     ;

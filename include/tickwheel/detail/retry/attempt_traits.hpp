@@ -9,6 +9,7 @@
 
 #include <concepts>
 #include <memory>
+#include <optional>
 
 namespace tickwheel::detail {
 
@@ -43,10 +44,20 @@ retry_decision judge_results(judged_attempt<F, Judge>& judged, const Values&... 
   return judged.should_retry(values...);
 }
 
-/// A hedge waits for the attempts that it has cancelled, so they must not miss that.
-template <bool Hedged, class Grace>
-auto grace_of(Grace grace) {
-  return std::conditional_t<Hedged, insistent<Grace>, Grace>{std::move(grace)};
+/// The limit on one attempt.
+struct attempt_limit {
+  measured_deadline deadline;
+  std::optional<duration> grace;  ///< The policy's.
+  call_site site;
+};
+
+template <bool Hedged, class Executor, class Grace, class Handler>
+auto attempt_token(const Executor& ex, const attempt_limit& limit, Grace usual, Handler handler) {
+  // A hedge waits for the attempts that it has cancelled, so they must not miss that.
+  using rule = std::conditional_t<Hedged, insistent<chosen_grace<Grace>>, chosen_grace<Grace>>;
+  return limit_token(ex, limit.deadline, limit.site, std::move(handler),
+                     asio::cancellation_type::terminal,
+                     rule{chosen_grace<Grace>{limit.grace, std::move(usual)}});
 }
 
 /// For a deferred operation. `prepare` runs the user's function, and `launch` starts its result.
@@ -60,10 +71,10 @@ struct operation_traits {
   }
 
   template <bool Hedged, class Executor, class Handler>
-  static void launch(const Executor& ex, Operation operation, time_point limit, Handler handler) {
-    std::move(operation)(limit_token(ex, limit, std::move(handler),
-                                     asio::cancellation_type::terminal,
-                                     grace_of<Hedged>(grace_for_coroutines())));
+  static void launch(const Executor& ex, Operation operation, const attempt_limit& limit,
+                     Handler handler) {
+    std::move(operation)(
+        attempt_token<Hedged>(ex, limit, grace_for_coroutines(), std::move(handler)));
   }
 };
 
@@ -107,10 +118,11 @@ struct operation_traits<asio::awaitable<T, CoroutineExecutor>> {
   }
 
   template <bool Hedged, class Executor, class Handler>
-  static void launch(const Executor& ex, prepared operation, time_point limit, Handler handler) {
-    asio::co_spawn(executor_or_context<CoroutineExecutor>(ex).get(), std::move(operation.body),
-                   limit_token(ex, limit, std::move(handler), asio::cancellation_type::terminal,
-                               grace_of<Hedged>(std::move(operation.grace))));
+  static void launch(const Executor& ex, prepared operation, const attempt_limit& limit,
+                     Handler handler) {
+    asio::co_spawn(
+        executor_or_context<CoroutineExecutor>(ex).get(), std::move(operation.body),
+        attempt_token<Hedged>(ex, limit, std::move(operation.grace), std::move(handler)));
   }
 
  private:

@@ -2,10 +2,12 @@
 
 #include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
+#include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(cancellation_signal.hpp)
 
@@ -21,6 +23,9 @@ namespace tickwheel::detail {
 /// It lives in the handler's allocator. Each step owns a share, and the last one to end frees it
 /// and calls the handler with `Derived::take_results()`. Steps use that allocator too, unless they
 /// are `Concurrent`: it need not be thread-safe.
+///
+/// If the executor's context shuts down while a step is queued on another, `Derived::forget_io()`
+/// releases what it has of that context. The steps then do nothing, and the handler is destroyed.
 template <class Derived, class Handler, io_executor Executor, bool Concurrent>
 class composed_state : pinned {
   using given_allocator = asio::associated_allocator_t<Handler>;
@@ -41,6 +46,7 @@ class composed_state : pinned {
     scope_exit undo([&] { memory.deallocate(block, 1); });
     share self(*new (block) Derived(handler, ex, std::forward<Args>(args)...));
     undo.dismiss();
+    block->watch_context();
     if (slot.is_connected()) slot.template emplace<link_type>(*block, block->link_lock_);
     block->begin();
     self.end(false);
@@ -59,11 +65,18 @@ class composed_state : pinned {
  protected:
   ~composed_state() = default;
 
-  [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] const Executor& executor() const noexcept { return io_->executor; }
   [[nodiscard]] given_allocator allocator() const noexcept {
     return asio::get_associated_allocator(handler_);
   }
-  [[nodiscard]] serial_type serial() const noexcept { return serial_executor(handler_, executor_); }
+
+  [[nodiscard]] serial_type serial() const noexcept {
+    if constexpr (has_serial_executor<Handler>) {
+      return asio::get_associated_executor(handler_);
+    } else {
+      return executor();
+    }
+  }
 
   /// A handler that calls `function(results...)` on the serial executor.
   template <class Function>
@@ -76,9 +89,15 @@ class composed_state : pinned {
 
   composed_state(Handler& handler, const Executor& ex)
       : handler_(std::move(handler)),
-        executor_(ex),
-        work_(hold_work(ex)),
+        io_(std::in_place, ex),
         handler_work_(hold_work(asio::get_associated_executor(handler_, ex))) {}
+
+  struct busy_executor {
+    explicit busy_executor(const Executor& ex) : executor(ex), work(hold_work(ex)) {}
+
+    Executor executor;
+    work_on<Executor> work;
+  };
 
   /// If the last one is destroyed without `end`, so is the handler.
   class share {
@@ -137,6 +156,7 @@ class composed_state : pinned {
     template <class... Results>
     void operator()(Results&&... results) {
       share mine(std::move(self));
+      if (!mine->io_) return;
       function(std::forward<Results>(results)...);
       mine.end(true);
     }
@@ -147,6 +167,26 @@ class composed_state : pinned {
   };
 
   [[nodiscard]] Derived& derived() noexcept { return static_cast<Derived&>(*this); }
+
+  void watch_context() {
+    if (!may_outlive_context(handler_, executor())) return;
+    watch_.emplace(
+        context_of(executor()),
+        [](void* self) noexcept { static_cast<composed_state*>(self)->context_shuts_down(); },
+        this);
+  }
+
+  void context_shuts_down() noexcept {
+    const share self(derived());
+    {
+      const held_lock held(link_lock_);
+      link_type::cut(*this);
+    }
+    // The wheel goes first, so that a pause is destroyed, and not sent to the other context.
+    driver_of(executor()).shut_down();
+    derived().forget_io();
+    io_.reset();
+  }
 
   /// Frees the state. The handler may own its memory, so it has to outlive that.
   Handler release_handler() {
@@ -160,8 +200,8 @@ class composed_state : pinned {
 
   void complete(bool on_serial_executor) {
     auto results = derived().take_results();
-    const Executor ex = executor_;
-    [[maybe_unused]] const auto work = std::pair(std::move(work_), std::move(handler_work_));
+    const Executor ex = executor();
+    [[maybe_unused]] const auto work = std::pair(std::move(io_->work), std::move(handler_work_));
     Handler handler = release_handler();
     if (!results) return;
     if (!on_serial_executor) return post_result(ex, std::move(handler), std::move(*results));
@@ -173,8 +213,8 @@ class composed_state : pinned {
   }
 
   Handler handler_;
-  Executor executor_;
-  work_on<Executor> work_;
+  std::optional<busy_executor> io_;  // Empty once its context has shut down.
+  std::optional<context_watch> watch_;
   work_on<asio::associated_executor_t<Handler, Executor>> handler_work_;
   std::atomic<std::size_t> shares_{0};
   spin_lock link_lock_{true};

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <list>
 #include <optional>
+#include <stdexcept>
 #include <tuple>
 
 namespace tickwheel::detail {
@@ -29,19 +30,17 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
                 "wrap them in std::optional");
 
  public:
-  retry_op(Handler& handler, const Executor& ex, retry_plan plan, Attempt attempt)
+  retry_op(Handler& handler, const Executor& ex, retry_plan plan, Attempt attempt, call_site site)
       : base(handler, ex),
         clock_(driver_of(ex).core().clock()),
         plan_(std::move(plan)),
         attempt_(std::move(attempt)),
+        site_(site),
         lanes_(lane_allocator(this->allocator())) {}
 
   void begin() {
     if constexpr (blank::possible) {
-      if (plan_.out_of_time(clock_.now())) {
-        last_.emplace(blank::make(error::timeout, this->executor()));
-        return;
-      }
+      if (plan_.out_of_time(clock_.now())) return run_out_of_time();
     }
     if constexpr (Hedged) {
       // Its first attempt could otherwise end before the pause beside it has begun.
@@ -57,14 +56,17 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   }
 
   std::optional<results> take_results() {
-    if constexpr (blank::possible) {
-      if (!last_) last_.emplace(blank::make(asio::error::operation_aborted, this->executor()));
-    }
+    fail_unless_answered(asio::error::operation_aborted);
     if (last_ && cancelled_ && !settled_) blame(asio::error::operation_aborted);
     if constexpr (carries_exceptions) {
       if (last_ && thrown_) std::get<0>(*last_) = thrown_;
     }
     return std::move(last_);
+  }
+
+  void forget_io() noexcept {
+    pause_.reset();
+    last_.reset();
   }
 
  private:
@@ -78,6 +80,32 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
 
   [[nodiscard]] bool stopped() const noexcept { return settled_ || cancelled_; }
   void blame(error_code why) { std::get<0>(*last_) = as_result<failure>(why); }
+
+  /// For when no attempt has left results: none has ended, or the last was discarded.
+  void fail_unless_answered([[maybe_unused]] error_code why) {
+    if constexpr (blank::possible) {
+      if (!last_) last_.emplace(blank::make(why, this->executor()));
+    }
+  }
+
+  void run_out_of_time() {
+    if (last_) return;
+    fail_unless_answered(error::timeout);
+    if (last_) limit_origin{duration::zero(), site_}.blame(std::get<0>(*last_), error::timeout);
+  }
+
+  /// Destroys the latest results, all but their error.
+  void discard() {
+    failure why = std::get<0>(*last_);
+    last_.reset();
+    if (!why) return;
+    fail_unless_answered(asio::error::operation_aborted);
+    std::get<0>(*last_) = std::move(why);
+  }
+
+  [[nodiscard]] bool any_running() const noexcept {
+    return std::any_of(lanes_.begin(), lanes_.end(), [](const lane& each) { return each.running; });
+  }
 
   void stop(asio::cancellation_type type) {
     if (pause_) pause_->cancel();
@@ -104,17 +132,20 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   }
 
   lane& free_lane() {
-    const auto found = std::ranges::find(lanes_, false, &lane::running);
-    return found == lanes_.end() ? lanes_.emplace_back() : *found;
+    for (lane& each : lanes_) {
+      if (!each.running) return each;
+    }
+    return lanes_.emplace_back();
   }
 
   void start_attempt() {
     if (stopped()) return;
-    const time_point limit = plan_.begin_attempt(clock_.now());
+    const time_point now = clock_.now();
+    const time_point limit = plan_.begin_attempt(now);
     const attempt_info info{plan_.attempts(), time_budget(this->executor(), limit)};
     lane& own = free_lane();
     try {
-      launch(info, own);
+      launch(info, {{limit, between(now, limit)}, plan_.grace(), site_}, own);
     } catch (...) {
       own.running = false;
       // A retry's first attempt is part of starting it.
@@ -123,7 +154,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
     }
   }
 
-  void launch(const attempt_info& info, lane& own) {
+  void launch(const attempt_info& info, const attempt_limit& limit, lane& own) {
     auto operation = traits::prepare(attempt_, info);
     // The attempt function may have cancelled.
     if (stopped() && (last_ || blank::possible)) return;
@@ -139,7 +170,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
       own.running = false;
       attempt_ended(number, results(std::forward<Rs>(values)...));
     };
-    traits::template launch<Hedged>(this->executor(), std::move(operation), info.budget.expiry(),
+    traits::template launch<Hedged>(this->executor(), std::move(operation), limit,
                                     this->step(on_results, own.signal.slot()));
   }
 
@@ -159,7 +190,9 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
       return settle_with_exception();
     }
     if (verdict.next == retry_plan::action::give_up) return settle();
-    if (verdict.next == retry_plan::action::no_more || stopped()) return stop_hedging();
+    const bool goes_on = verdict.next == retry_plan::action::retry && !stopped();
+    if (plan_.discards_rejected() && (goes_on || any_running())) discard();
+    if (!goes_on) return stop_hedging();
     if (Hedged && verdict.delay == duration::zero()) return start_attempt();
     pause(verdict.delay, false);
   }
@@ -171,7 +204,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
           std::apply([this](const failure& /*none*/,
                             const auto&... values) { return judge_results(attempt_, values...); },
                      *last_);
-      if (!judged->retry) {
+      if (!judged->retry && !says_no_more(*judged)) {
         plan_.succeeded();
         return {retry_plan::action::give_up};
       }
@@ -190,17 +223,28 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   void pause(duration delay, bool before_hedge) {
     if (!pause_) pause_.emplace(this->executor());
     pause_->expires_after(delay);
-    pause_->async_wait(this->step([this, before_hedge](error_code ec) {
-      // A hedge that finds no room for its pause leaves it to the attempts that are running.
-      if (ec == error::too_many_timers && !before_hedge && !stopped()) blame(ec);
-      if (ec || plan_.out_of_time(clock_.now()) || (before_hedge && !plan_.may_hedge())) return;
-      start_attempt();
-    }));
+    pause_->async_wait(
+        this->step([this, before_hedge](error_code ec) { pause_ended(ec, before_hedge); }));
+  }
+
+  void pause_ended(error_code ec, bool before_hedge) {
+    if (stopped()) return;
+    const bool late = plan_.out_of_time(clock_.now());
+    if (!ec && !late && plan_.admit_after_pause(before_hedge)) return start_attempt();
+    // A hedge that cannot go ahead leaves it to the attempts that are running.
+    if (ec == error::too_many_timers && !before_hedge) {
+      fail_unless_answered(ec);
+      blame(ec);
+    } else if (!ec && !any_running()) {
+      if (late) return run_out_of_time();
+      fail_unless_answered(asio::error::try_again);
+    }
   }
 
   const wheel_clock& clock_;
   retry_plan plan_;
   Attempt attempt_;
+  call_site site_;
   std::list<lane, lane_allocator> lanes_;
   std::optional<basic_wheel_timer<Executor>> pause_;
   std::optional<results> last_;
@@ -218,16 +262,23 @@ struct initiate_attempts {
   template <class Handler, class Attempt>
   void operator()(Handler handler, retry_plan plan, Attempt attempt) const {
     retry_op<Handler, Executor, Attempt, Hedged>::start(std::move(handler), executor,
-                                                        std::move(plan), std::move(attempt));
+                                                        std::move(plan), std::move(attempt), site);
   }
 
   Executor executor;
+  call_site site;
 };
 
 template <bool Hedged, class Token, class Executor, class Attempt>
-auto async_attempts(const Executor& ex, retry_plan plan, Attempt attempt, Token& token) {
+auto async_attempts(const Executor& ex, retry_plan plan, Attempt attempt, Token& token,
+                    call_site site) {
+  if (plan.discards_rejected() && !failure_of<typename results_of<Attempt>::signature>::possible) {
+    throw std::invalid_argument(
+        "tickwheel: retry_policy::discard_rejected needs results with default constructors, to "
+        "stand in for those that it destroys; wrap them in std::optional");
+  }
   return asio::async_initiate<Token, typename results_of<Attempt>::signature>(
-      initiate_attempts<Executor, Hedged>{ex}, token, std::move(plan), std::move(attempt));
+      initiate_attempts<Executor, Hedged>{ex, site}, token, std::move(plan), std::move(attempt));
 }
 
 /// The default completion token of an executor or a context.

@@ -10,6 +10,12 @@
 
 namespace tickwheel::detail {
 
+/// Whether it is `retry_decision::no_more()`. That has no member of its own, which would break the
+/// programs that bind the two that there are.
+[[nodiscard]] inline bool says_no_more(const retry_decision& decision) noexcept {
+  return !decision.retry && decision.delay == duration::max();
+}
+
 /// The decisions of one `async_retry` or `async_hedge`, with no I/O and no clock.
 class retry_plan {
  public:
@@ -34,7 +40,13 @@ class retry_plan {
 
   /// How long after the latest attempt began another may start beside it, if one may.
   [[nodiscard]] std::optional<duration> hedge_delay() const noexcept;
-  [[nodiscard]] bool may_hedge() const noexcept;
+
+  /// Whether the budget lets an attempt start, now that its pause is over. One that `is_hedge`
+  /// follows no failure, so nothing has paid for it yet.
+  [[nodiscard]] bool admit_after_pause(bool is_hedge) const noexcept;
+
+  [[nodiscard]] bool discards_rejected() const noexcept { return policy_.discard_rejected; }
+  [[nodiscard]] std::optional<duration> grace() const noexcept { return policy_.grace; }
 
   void succeeded() const noexcept;
 
@@ -48,6 +60,8 @@ class retry_plan {
   retry_policy policy_;
   backoff delays_;
   std::optional<duration> hedge_delay_;
+  bool charges_hedges_ = false;
+  bool told_no_more_ = false;
   std::size_t attempts_ = 0;
   time_point give_up_at_;
   time_point not_before_ = time_point::min();

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 
@@ -43,6 +44,17 @@ struct grace_after_reset {
   }
 
   std::weak_ptr<void> witness;
+};
+
+/// The grace that a policy has set, or else `Usual`.
+template <class Usual>
+struct chosen_grace {
+  duration operator()(bool is_coroutine) const noexcept {
+    return chosen ? *chosen : usual(is_coroutine);
+  }
+
+  std::optional<duration> chosen;
+  [[no_unique_address]] Usual usual;
 };
 
 /// Repeats the caller's own cancellation too, after the same grace.

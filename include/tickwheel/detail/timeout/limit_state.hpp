@@ -4,13 +4,23 @@
 #include <tickwheel/detail/limit/inline_signal.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
 #include <tickwheel/detail/limit/repeats.hpp>
+#include <tickwheel/detail/timeout/limit_origin.hpp>
 #include <tickwheel/error.hpp>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include <atomic>
+#include <cstdint>
 
 namespace tickwheel::detail {
+
+/// What a limit is to do, as of the start of its operation.
+struct limit_terms {
+  time_point now;
+  time_point deadline;
+  limit_origin origin;
+  asio::cancellation_type type;
+};
 
 /// The limit on one operation, apart from its handler. The engine's lock guards it.
 ///
@@ -23,18 +33,22 @@ class limit_state : public limit {
 
   link_type* link = nullptr;
 
+  /// The user's call that set this limit.
+  [[nodiscard]] call_site site() const noexcept { return origin_.site; }
+
   /// The caller's own cancellation, passed on.
   void cancel_requested(held_lock& held, asio::cancellation_type type) {
     const boost::intrusive_ptr<alarm> keep(this);
     const bool certain =
         (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
-    if (certain && !cause_) cause_ = asio::error::operation_aborted;
+    if (certain && cause_ == cause::none) cause_ = cause::caller;
     if (certain && insists()) schedule_repeat(held);
     emit(held, type);
   }
 
  protected:
-  limit_state(engine& source, asio::cancellation_type type) noexcept : type_(type), core_(source) {}
+  limit_state(engine& source, const limit_terms& terms) noexcept
+      : type_(terms.type), core_(source), origin_(terms.origin) {}
   ~limit_state() = default;
 
   [[nodiscard]] engine& core() const noexcept final { return core_; }
@@ -50,32 +64,46 @@ class limit_state : public limit {
     return emitted_.load(std::memory_order_relaxed) && !core_.closed(core_.lock());
   }
 
-  /// Returns why the operation may not run, if it may not.
-  error_code arm(time_point when, time_point now) noexcept {
+  /// Returns whether the operation may run.
+  bool arm(time_point when, time_point now) noexcept {
     const held_lock held = core_.lock();
     keep_core_ = core_.share(held);
-    if (when == never) return {};
-    if (when <= now) return cause_ = error::timeout;
-    if (!core_.enroll(held, *this)) return cause_ = error::too_many_timers;
+    if (when == never) return true;
+    if (when <= now || !core_.enroll(held, *this)) [[unlikely]] {
+      cause_ = when <= now ? cause::timeout : cause::no_room;
+      return false;
+    }
     core_.set(held, *this, deadline_ = when, now);
-    return {};
+    return true;
   }
 
+  /// The limit emits nothing more. The caller still may.
+  void disarm(const held_lock& /*held*/) noexcept { finished_ = true; }
+
   /// The operation has ended, so nothing more is emitted.
-  void stop(const held_lock& /*held*/) noexcept {
-    finished_ = true;
+  void stop(const held_lock& held) noexcept {
+    disarm(held);
     link_type::cut(*this);
+  }
+
+  /// `finish`, for the usual case: nothing was emitted, and there is no other owner. Otherwise it
+  /// does nothing, and returns false.
+  bool finish_if_undisturbed() noexcept {
+    held_lock held = core_.lock();
+    if (emitted_.load(std::memory_order_relaxed) || !alone()) return false;
+    stop(held);
+    core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
+    engine::let_go(held, std::move(keep_core_));
+    return true;
   }
 
   /// Returns false if the upcall has to wait for another owner. The alarm stays enrolled until
   /// then, so the wheel's context keeps running.
-  bool finish(bool may_wait = true) noexcept {
-    held_lock held = core_.lock();
+  bool finish(bool may_wait) noexcept {
+    const held_lock held = core_.lock();
     stop(held);
-    const bool alone = references() == (enrolled() ? 2U : 1U);
-    if (!alone && may_wait && !core_.closed(held)) return false;
+    if (!alone() && may_wait && !core_.closed(held)) return false;
     core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
-    if (alone && !emitted_) engine::let_go(held, std::move(keep_core_));
     return true;
   }
 
@@ -83,7 +111,9 @@ class limit_state : public limit {
   template <class Result>
   void explain(Result& result) const {
     if constexpr (error_result<Result>) {
-      if (cause_ && may_be_cancellation(result)) result = as_result<Result>(cause_);
+      if (cause_ != cause::none) [[unlikely]] {
+        name_cause(result);
+      }
     }
   }
 
@@ -95,9 +125,25 @@ class limit_state : public limit {
 
   inline_signal signal_;
   std::atomic<bool> starting_{true};
+  std::atomic<bool> visiting_{false};  // A thread of the wheel is about to read the handler.
   std::atomic<bool> emitted_{false};
 
  private:
+  /// What first asked the operation to end.
+  enum class cause : std::uint8_t { none, caller, timeout, no_room };
+
+  [[nodiscard]] bool alone() const noexcept { return references() == (enrolled() ? 2U : 1U); }
+
+  template <error_result Result>
+  void name_cause(Result& result) const {
+    if (!may_be_cancellation(result)) return;
+    if (cause_ == cause::caller) {
+      result = as_result<Result>(asio::error::operation_aborted);
+    } else {
+      origin_.blame(result, cause_ == cause::timeout ? error::timeout : error::too_many_timers);
+    }
+  }
+
   bool should_visit(held_lock& held, time_point /*now*/) final {
     if (finished_) return false;
     if (starting_.load(std::memory_order_acquire)) {
@@ -105,7 +151,9 @@ class limit_state : public limit {
       core_.set(held, *this, expiry, expiry);
       return false;
     }
-    return passed_at_ != never || !awaits_io(held, expiry);
+    if (passed_at_ == never && awaits_io(held, expiry)) return false;
+    visiting_.store(true, std::memory_order_relaxed);
+    return true;
   }
 
   void act(held_lock& held, const errand& what) final {
@@ -113,7 +161,7 @@ class limit_state : public limit {
     const bool first = passed_at_ == never || deadline_ <= what.rang_at;
     if (first && deadline_ != never)
       core_.count_fired(held, *this, std::exchange(deadline_, never));
-    if (!cause_) cause_ = error::timeout;
+    if (cause_ == cause::none) cause_ = cause::timeout;
     const bool in_grace = schedule_repeat(held);
     if (first || !in_grace) emit(held, type_);
   }
@@ -138,12 +186,13 @@ class limit_state : public limit {
   }
 
   bool finished_ = false;
+  cause cause_ = cause::none;
   asio::cancellation_type type_;
   engine& core_;
   engine::reference keep_core_;   // The operation may outlive the wheel's context.
   time_point deadline_ = never;   // Until it has been acted on.
   time_point passed_at_ = never;  // Of the first cancellation that is repeated.
-  error_code cause_;
+  limit_origin origin_;
 };
 
 }  // namespace tickwheel::detail

@@ -4,6 +4,7 @@
 
 #include TICKWHEEL_ASIO_HEADER(awaitable.hpp)
 #include TICKWHEEL_ASIO_HEADER(co_spawn.hpp)
+#include TICKWHEEL_ASIO_HEADER(deferred.hpp)
 #include TICKWHEEL_ASIO_HEADER(this_coro.hpp)
 #include TICKWHEEL_ASIO_HEADER(use_awaitable.hpp)
 
@@ -13,6 +14,19 @@ namespace tickwheel::detail {
 
 template <class T>
 inline constexpr bool is_awaitable = false;
+
+/// A function that takes nothing and returns an `awaitable`. A generic lambda is not asked: it may
+/// be a handler whose body does not compile without arguments.
+template <class F>
+concept coroutine_function = (std::is_pointer_v<F> || requires { &F::operator(); }) &&
+                             is_awaitable<std::invoke_result_t<F&>>;
+
+/// An operation that has yet to be given its token. What `deferred(function)` returns is a token.
+template <class T>
+inline constexpr bool is_deferred_operation = asio::is_deferred<T>::value;
+
+template <class Function>
+inline constexpr bool is_deferred_operation<asio::deferred_function<Function>> = false;
 
 #if defined(TICKWHEEL_HAS_CO_AWAIT)
 
@@ -25,11 +39,19 @@ asio::awaitable<std::optional<T>, Executor> as_optional(asio::awaitable<T, Execu
   co_return co_await std::move(body);
 }
 
+// The frame keeps the function, and so a lambda's captures, until its coroutine has ended.
+template <coroutine_function F>
+std::invoke_result_t<F&> call_coroutine(F function) {
+  co_return co_await function();
+}
+
 template <class Limit, class T, class Executor>
-asio::awaitable<T, Executor> limit_coroutine(Limit limit, asio::awaitable<T, Executor> body,
+asio::awaitable<T, Executor> limit_coroutine(Limit limit, call_site site,
+                                             asio::awaitable<T, Executor> body,
                                              asio::cancellation_type type) {
   const Executor ex = co_await asio::this_coro::executor;
-  const auto token = limit_token(ex, limit, asio::use_awaitable_t<Executor>(), type, no_grace());
+  const auto token =
+      limit_token(ex, limit, site, asio::use_awaitable_t<Executor>(), type, no_grace());
   if constexpr (std::is_void_v<T>) {
     co_await asio::co_spawn(ex, std::move(body), token);
   } else {
@@ -42,14 +64,22 @@ asio::awaitable<T, Executor> limit_coroutine(Limit limit, asio::awaitable<T, Exe
 
 /// What `timeout` and `deadline` return.
 template <class Limit, class Executor, class Token>
-auto apply_limit(Executor ex, Limit limit, Token&& token, asio::cancellation_type type) {
-  if constexpr (is_awaitable<Token> && std::same_as<Executor, no_executor>) {
-    return limit_coroutine(limit, std::forward<Token>(token), type);
+auto apply_limit(Executor ex, Limit limit, call_site site, Token&& token,
+                 asio::cancellation_type type) {
+  using given = std::decay_t<Token>;
+  constexpr bool runs_here = std::same_as<Executor, no_executor>;
+  if constexpr (is_awaitable<Token> && runs_here) {
+    return limit_coroutine(limit, site, std::forward<Token>(token), type);
+  } else if constexpr (coroutine_function<given> && runs_here) {
+    return limit_coroutine(limit, site, call_coroutine(std::forward<Token>(token)), type);
+  } else if constexpr (is_deferred_operation<given>) {
+    return std::forward<Token>(token)(
+        limit_token(std::move(ex), limit, site, asio::deferred, type, grace_for_coroutines()));
   } else {
-    static_assert(!is_awaitable<std::decay_t<Token>>,
+    static_assert(!is_awaitable<given> && !coroutine_function<given>,
                   "a coroutine runs on the executor of the one that awaits it, and is moved in: "
                   "write timeout(limit, coroutine()) or timeout(limit, std::move(coroutine))");
-    return limit_token(std::move(ex), limit, std::forward<Token>(token), type,
+    return limit_token(std::move(ex), limit, site, std::forward<Token>(token), type,
                        grace_for_coroutines());
   }
 }

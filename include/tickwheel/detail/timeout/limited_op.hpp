@@ -2,10 +2,12 @@
 
 #include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
+#include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/timeout/grace.hpp>
+#include <tickwheel/detail/timeout/limit_allocator.hpp>
 #include <tickwheel/detail/timeout/limit_state.hpp>
 
 #include <memory>
@@ -14,12 +16,12 @@
 namespace tickwheel::detail {
 
 /// One operation under `timeout` or `deadline`: its limit, and the caller's handler.
-template <class Handler, executor IoExecutor, class Grace, bool IsCoroutine>
+template <class Handler, io_executor IoExecutor, class Grace, bool IsCoroutine>
 class limited_op final : public limit_state {
   using pointer = boost::intrusive_ptr<limited_op>;
   using given_allocator = asio::associated_allocator_t<Handler>;
   static constexpr bool recycles = has_default_allocator<Handler>;
-  using own_allocator = allocator_of<limited_op, Handler>;
+  using own_allocator = limit_allocator<limited_op, Handler>;
 
  public:
   /// What the operation is given in place of the caller's handler.
@@ -56,43 +58,54 @@ class limited_op final : public limit_state {
 
     template <class... Results>
     void operator()(Results&&... results) {
-      using values = std::tuple<std::decay_t<Results>...>;
-      // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. If the
-      // memory has to be freed before the upcall, one trip through that executor lets it land.
-      std::optional<work_on<IoExecutor>> io_work;
-      if (op_->emit_may_be_queued()) [[unlikely]] {
-        const IoExecutor io = op_->io_;
-        io_work.emplace(hold_work(io));
-        if (IsCoroutine && !recycles) {
-          op_->stop(op_->core().lock());
-          op_->emitted_ = false;
-          return post_result(io, std::move(*this), values(std::forward<Results>(results)...));
-        }
+      if (op_->finish_if_undisturbed()) [[likely]] {
+        deliver<std::decay_t<Results>...>(false, std::forward<Results>(results)...);
+      } else {
+        complete_after_visits<std::decay_t<Results>...>(std::forward<Results>(results)...);
       }
-      if (op_->finish())
-        return deliver<std::decay_t<Results>...>(std::forward<Results>(results)...);
-      // The operation's own context may have run out of work, but the handler's has not.
-      const auto via = [&] {
-        if constexpr (can_post<executor_type>) {
-          return get_executor();
-        } else {
-          return op_->io_;
-        }
-      }();
-      post_result(via, std::move(*this), values(std::forward<Results>(results)...));
     }
 
    private:
+    /// For an operation that was cancelled, or that has another owner.
     template <class... Results>
-    void deliver(Results... results) {
+    BOOST_NOINLINE void complete_after_visits(Results... results) {
+      const auto again_on = [&](const auto& ex) {
+        post_result(ex, std::move(*this), std::tuple<Results...>(std::move(results)...));
+      };
+      // `co_spawn` forwards an emit to its own executor, with a pointer into our signal. If the
+      // memory has to be freed before the upcall, one trip through that executor lets it land.
+      // Otherwise it is enough that the signal outlasts that trip.
+      std::optional<work_on<IoExecutor>> io_work;
+      if (op_->io_ && op_->emit_may_be_queued()) {
+        io_work.emplace(hold_work(*op_->io_));
+        if (IsCoroutine && !recycles) {
+          op_->stop(op_->core().lock());
+          op_->emitted_ = false;
+          return again_on(IoExecutor(*op_->io_));
+        }
+      }
+      if (!op_->finish(can_post<executor_type> || op_->io_)) {
+        // The operation's own context may have run out of work, but the handler's has not.
+        if constexpr (can_post<executor_type>) {
+          return again_on(get_executor());
+        } else {
+          return again_on(IoExecutor(*op_->io_));
+        }
+      }
+      const bool keep_signal = recycles && op_->io_ && op_->emit_may_be_queued();
+      deliver<Results...>(keep_signal, std::move(results)...);
+    }
+
+    template <class... Results>
+    void deliver(bool keep_signal, Results... results) {
       if constexpr (sizeof...(Results) != 0) op_->explain(std::get<0>(std::tie(results...)));
       Handler handler(std::move(*op_->handler_));
       op_->handler_.reset();
-      // Otherwise it is enough that the signal outlasts such an emit.
-      if (recycles && op_->emit_may_be_queued())
-        asio::post(op_->io_, [signal_owner = pointer(op_)] {});
+      if (keep_signal) [[unlikely]] {
+        op_->outlast_emit();
+      }
       if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
-        const IoExecutor io = op_->io_;
+        const IoExecutor io = *op_->io_;
         release();
         dispatch_result(io, std::move(handler), std::tuple<Results...>(std::move(results)...));
       } else {
@@ -102,56 +115,61 @@ class limited_op final : public limit_state {
     }
 
     // Out of line, because each move of a handler leaves one to destroy.
-    BOOST_NOINLINE static void abandon(limited_op* op) noexcept {
-      pointer(op, false)->finish(false);
-    }
+    BOOST_NOINLINE static void abandon(limited_op* op) noexcept { pointer(op, false)->drop(); }
 
     void release() noexcept { intrusive_ptr_release(std::exchange(op_, nullptr)); }
 
     limited_op* op_;  // Owns a reference.
   };
 
-  /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`.
-  template <class Failure, class From, std::invocable<completion> Initiate>
-  static void start(engine& source, time_point when, time_point now, asio::cancellation_type type,
-                    const Grace& grace_rule, const IoExecutor& io, From&& handler,
-                    Initiate initiate) {
+  /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`. `on_own_wheel` says
+  /// that `source` is known to be the engine of the context of `io`.
+  template <class Failure, class Io, class From, std::invocable<completion> Initiate>
+  static void start(engine& source, bool on_own_wheel, const limit_terms& terms,
+                    const Grace& grace_rule, Io&& io, From&& handler, Initiate initiate) {
     auto theirs = asio::get_associated_cancellation_slot(handler);
-    const pointer op = make(source, type, grace_rule, io, std::forward<From>(handler));
+    const pointer op =
+        make(source, terms, grace_rule, std::forward<Io>(io), std::forward<From>(handler));
+    if (!on_own_wheel || terms.deadline == never) op->watch_context();
     completion done(*op);
     if (theirs.is_connected()) theirs.template emplace<link_type>(*op, source.mutex());
-    const error_code refusal = op->arm(when, now);
-    if (refusal && source.closed(source.lock())) return;
-    if constexpr (Failure::possible) {
-      if (refusal) return post_result(io, std::move(done), Failure::make(refusal, io));
-    }
+    const bool may_run = op->arm(terms.deadline, terms.now);
     const scope_exit started(
         [&starting = op->starting_] { starting.store(false, std::memory_order_release); });
+    if (!may_run) [[unlikely]] {
+      if (source.closed(source.lock())) return;
+      op->watch_context();
+      // The completion names the cause.
+      if constexpr (Failure::possible) {
+        const IoExecutor ex = *op->io_;
+        return post_result(ex, std::move(done), Failure::make(asio::error::operation_aborted, ex));
+      }
+    }
     initiate(std::move(done));
     // Its results cannot be made up, so the operation has to run, and is cancelled at once.
-    if (refusal) op->visit(now);
+    if (!may_run) op->visit(terms.now);
   }
 
  private:
-  template <class From>
-  limited_op(engine& source, asio::cancellation_type type, Grace grace_rule, const IoExecutor& io,
-             From&& handler, const own_allocator& allocator)
-      : limit_state(source, type),
+  template <class Io, class From>
+  limited_op(engine& source, const limit_terms& terms, Grace grace_rule, Io&& io, From&& handler,
+             const own_allocator& allocator)
+      : limit_state(source, terms),
         handler_(std::in_place, std::forward<From>(handler)),
-        io_(io),
+        io_(std::in_place, std::forward<Io>(io)),
         allocator_(allocator),
         grace_(std::move(grace_rule)) {}
 
   ~limited_op() = default;
 
-  template <class From>
-  static pointer make(engine& source, asio::cancellation_type type, const Grace& grace_rule,
-                      const IoExecutor& io, From&& handler) {
-    own_allocator allocator = allocator_for<limited_op>(handler);
+  template <class Io, class From>
+  static pointer make(engine& source, const limit_terms& terms, const Grace& grace_rule, Io&& io,
+                      From&& handler) {
+    own_allocator allocator = limit_allocator_for<limited_op>(handler);
     limited_op* const block = allocator.allocate(1);
     scope_exit undo([&] { allocator.deallocate(block, 1); });
-    pointer op(new (block)
-                   limited_op(source, type, grace_rule, io, std::forward<From>(handler), allocator),
+    pointer op(new (block) limited_op(source, terms, grace_rule, std::forward<Io>(io),
+                                      std::forward<From>(handler), allocator),
                false);
     undo.dismiss();
     return op;
@@ -166,7 +184,56 @@ class limited_op final : public limit_state {
     allocator.deallocate(this, 1);
   }
 
-  [[nodiscard]] auto serial() const noexcept { return serial_executor(*handler_, io_); }
+  BOOST_NOINLINE void outlast_emit() {
+    asio::post(*io_, [signal_owner = pointer(this)] {});
+  }
+
+  // If the handler is bound to another context, the completion or a visit may be in that one's
+  // queue when the operation's own context is destroyed.
+
+  [[nodiscard]] bool may_outlive_io() const noexcept {
+    return io_ && handler_ && may_outlive_context(*handler_, *io_);
+  }
+
+  /// For when no alarm on that context will tell of its shutdown.
+  void watch_context() {
+    if (watch_ || !may_outlive_io()) return;
+    watch_ = std::make_unique<context_watch>(
+        context_of(*io_), [](void* op) noexcept { static_cast<limited_op*>(op)->forget_io(); },
+        this);
+  }
+
+  void abandon(held_lock& held) noexcept override {
+    held.unlock();
+    if (!watch_ && may_outlive_io()) forget_io();
+  }
+
+  void forget_io() noexcept {
+    disarm(core().lock());
+    io_.reset();
+    // What `co_spawn` puts there has a copy of the executor.
+    if (IsCoroutine) signal_.clear();
+  }
+
+  /// The completion was destroyed without being called. As in Asio, the handler goes with it, even
+  /// if a visit keeps the rest: it may own things that cannot outlive the operation's context.
+  void drop() noexcept {
+    finish(false);
+    const bool in_use =
+        starting_.load(std::memory_order_acquire) || visiting_.load(std::memory_order_acquire);
+    if (in_use || references() == 1 || !has_serial_executor<Handler>) return;
+    if (may_outlive_io()) forget_io();
+    watch_.reset();
+    if (std::is_empty_v<own_allocator>) handler_.reset();
+  }
+
+  [[nodiscard]] auto serial() const noexcept {
+    if constexpr (has_serial_executor<Handler>) {
+      return typename completion::executor_type(asio::get_associated_executor(*handler_));
+    } else {
+      return *io_;
+    }
+  }
 
   [[nodiscard]] duration grace() const noexcept override { return grace_(IsCoroutine); }
 
@@ -174,10 +241,12 @@ class limited_op final : public limit_state {
 
   void visit(time_point now) override {
     if constexpr (has_own_executor<Handler>) {
-      dispatch_visit(serial(), *this, {now});
+      const auto ex = serial();
+      visiting_.store(false, std::memory_order_release);
+      dispatch_visit(ex, *this, {now});
     } else {
       // A handler from `strand.wrap` names no executor, but has a hook.
-      asio::dispatch(io_, [self = pointer(this), now] {
+      asio::dispatch(*io_, [self = pointer(this), now] {
         limit_visit arrival{self, {now}};
         if (self->handler_) invoke_by_hook(arrival, *self->handler_);
       });
@@ -185,7 +254,8 @@ class limited_op final : public limit_state {
   }
 
   std::optional<Handler> handler_;
-  IoExecutor io_;
+  std::optional<IoExecutor> io_;  // Empty once its context has shut down, if the handler's has not.
+  std::unique_ptr<context_watch> watch_;
   [[no_unique_address]] own_allocator allocator_;
   [[no_unique_address]] Grace grace_;
 };

@@ -9,12 +9,35 @@ namespace tickwheel::detail {
 
 using no_executor = std::monostate;
 
-/// `Limit` is a duration or a time point.
+/// A deadline whose length is known exactly, though some of it may have passed.
+struct measured_deadline {
+  time_point when;
+  duration length;
+};
+
+constexpr time_point due_time(measured_deadline limit, time_point /*now*/) noexcept {
+  return limit.when;
+}
+
+constexpr duration length_of(duration limit, time_point /*now*/) noexcept { return limit; }
+constexpr duration length_of(time_point limit, time_point now) noexcept {
+  return between(now, limit);
+}
+constexpr duration length_of(measured_deadline limit, time_point /*now*/) noexcept {
+  return limit.length;
+}
+
+/// `Limit` is a duration, a time point or a `measured_deadline`.
 template <class Limit, class Executor, class Grace>
 struct limit_spec {
   static constexpr bool has_executor = !std::same_as<Executor, no_executor>;
 
+  [[nodiscard]] limit_terms terms(time_point now) const noexcept {
+    return {now, due_time(limit, now), {length_of(limit, now), site}, type};
+  }
+
   Limit limit;
+  call_site site;
   asio::cancellation_type type;
   [[no_unique_address]] Executor executor;
   [[no_unique_address]] Grace grace;
@@ -28,8 +51,9 @@ struct limited_token {
 
 template <class Limit, class Executor, class Token, class Grace>
 limited_token<limit_spec<Limit, Executor, Grace>, std::decay_t<Token>> limit_token(
-    Executor ex, Limit limit, Token&& token, asio::cancellation_type type, Grace grace) {
-  return {{limit, type, std::move(ex), std::move(grace)}, std::forward<Token>(token)};
+    Executor ex, Limit limit, call_site site, Token&& token, asio::cancellation_type type,
+    Grace grace) {
+  return {{limit, site, type, std::move(ex), std::move(grace)}, std::forward<Token>(token)};
 }
 
 template <class T>
@@ -82,7 +106,7 @@ struct initiate_limited : initiation_holder<Initiation> {
 
   template <class Handler, class... Args>
   void operator()(Handler&& handler, Args&&... args) && {
-    const auto io = io_executor_for(handler);
+    decltype(auto) io = io_executor_for(handler);
     engine& core = [&]() -> engine& {
       if constexpr (!Spec::has_executor) {
         return driver_of(io).core();
@@ -90,12 +114,14 @@ struct initiate_limited : initiation_holder<Initiation> {
         return driver_of(spec.executor).core();
       }
     }();
-    const time_point now = core.clock().now();
-    using op = limited_op<std::decay_t<Handler>, std::remove_const_t<decltype(io)>,
-                          decltype(spec.grace), (completes_as_coroutine<Signatures> || ...)>;
+    // If the limit is on the wheel of the operation's own context, its alarm hears of a shutdown.
+    const bool on_own_wheel = !Spec::has_executor || !names_executor<Initiation>;
+    using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.grace),
+                          (completes_as_coroutine<Signatures> || ...)>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
-        core, due_time(spec.limit, now), now, spec.type, spec.grace, io,
-        std::forward<Handler>(handler), [&](typename op::completion&& done) {
+        core, on_own_wheel, spec.terms(core.clock().now()), spec.grace,
+        std::forward<decltype(io)>(io), std::forward<Handler>(handler),
+        [&](typename op::completion&& done) {
           std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
         });
   }
@@ -107,13 +133,13 @@ struct initiate_limited : initiation_holder<Initiation> {
   }
 
   template <class Handler>
-  [[nodiscard]] auto io_executor_for([[maybe_unused]] const Handler& handler) const {
+  [[nodiscard]] decltype(auto) io_executor_for([[maybe_unused]] const Handler& handler) const {
     if constexpr (names_executor<Initiation>) {
       return this->inner.get_executor();
     } else if constexpr (Spec::has_executor) {
-      return spec.executor;
+      return (spec.executor);
     } else {
-      return asio::get_associated_executor(handler);
+      return asio::associated_executor_t<Handler>(asio::get_associated_executor(handler));
     }
   }
 
