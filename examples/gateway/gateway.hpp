@@ -48,7 +48,6 @@ class gateway {
     // [/sessions]
 
     ++in_flight_;
-    // [retry]
     const auto attempt = [&](const tickwheel::attempt_info& info) {
       return hedged(text, info.budget);
     };
@@ -62,7 +61,6 @@ class gateway {
     const tickwheel::judged_attempt judged{attempt, overloaded};
     const auto [failure, answer] = co_await tickwheel::async_retry(
         executor_, policy, judged, asio::as_tuple(asio::use_awaitable));
-    // [/retry]
     if (--in_flight_ == 0) drained_.cancel();
     if (failure) std::rethrow_exception(failure);
     co_return answer;
@@ -92,7 +90,6 @@ class gateway {
   using error_code = boost::system::error_code;
   using mailbox = asio::experimental::channel<void(error_code, reply)>;
 
-  // [hedge]
   asio::awaitable<reply> hedged(const std::string& text, tickwheel::time_budget budget) {
     const tickwheel::hedge_policy policy{.delay = 50ms, .max_attempts = 2, .deadline = budget};
     const auto attempt = [&](const tickwheel::attempt_info& info) {
@@ -100,9 +97,7 @@ class gateway {
     };
     co_return co_await tickwheel::async_hedge(executor_, policy, attempt, asio::use_awaitable);
   }
-  // [/hedge]
 
-  // [ask]
   asio::awaitable<reply> ask(const std::string& text, tickwheel::time_budget budget) {
     const request message{++latest_id_, budget.remaining(), text};
     const auto box = std::make_shared<mailbox>(executor_, 1);
@@ -113,7 +108,6 @@ class gateway {
     if (ec) throw boost::system::system_error(ec);
     co_return answer;
   }
-  // [/ask]
 
   asio::any_io_executor executor_;
   std::function<void(const request&)> send_;

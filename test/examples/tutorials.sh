@@ -41,6 +41,13 @@ successes: 1
 attempts: 36
 virtual seconds: 86895"
 
+exits 0 unreliable_backend
+matches "$output" "^the database has 1800 ms
+replica 2 answered first
+status 200
+rolled back
+limit of 1 s, set at .*unreliable_backend.cpp:[0-9]+: the time limit passed"
+
 exits 0 gateway
 matches "$output" "^quick: 200
 slow: 200
