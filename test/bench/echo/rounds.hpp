@@ -32,8 +32,18 @@ class echo_server {
     host_.io.run();
   }
 
+  static constexpr std::size_t in_flight = 100;
+
+  /// Returns the CPU time of one request.
   double take_turn() {
-    constexpr std::size_t in_flight = 100;
+    double spent = 0;
+    take_turn([&](auto serve) { spent = cpu_ns(serve); });
+    return per(spent, in_flight);
+  }
+
+  /// Gives `measure` a function that does the server's part.
+  template <class Measure>
+  void take_turn(Measure measure) {
     if (next_ + in_flight > order_.size()) {
       std::ranges::shuffle(order_, random_);
       next_ = 0;
@@ -42,12 +52,11 @@ class echo_server {
         std::span(order_).subspan(std::exchange(next_, next_ + in_flight), in_flight);
     for (Connection* each : batch) each->send();
     const std::size_t goal = host_.served + in_flight;
-    const double spent = cpu_ns([&] {
+    measure([&] {
       host_.io.poll();
       while (host_.served < goal) check(host_.io.run_one_for(5s) != 0, "the server answered");
     });
     for (Connection* each : batch) check(each->receive(), "the whole echo came back");
-    return per(spent, in_flight);
   }
 
  private:
