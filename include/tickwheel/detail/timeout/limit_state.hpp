@@ -151,9 +151,12 @@ class limit_state : public limit {
       core_.set(held, *this, expiry, expiry);
       return false;
     }
-    if (passed_at_ == never && awaits_io(held, expiry)) return false;
     visiting_.store(true, std::memory_order_relaxed);
     return true;
+  }
+
+  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final {
+    return passed_at_ == never;
   }
 
   void act(held_lock& held, const errand& what) final {
