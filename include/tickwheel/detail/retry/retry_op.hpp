@@ -40,7 +40,10 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
 
   void begin() {
     if constexpr (blank::possible) {
-      if (plan_.out_of_time(clock_.now())) return run_out_of_time();
+      if (plan_.out_of_time(clock_.now())) {
+        run_out_of_time();
+        return;
+      }
     }
     if constexpr (Hedged) {
       // Its first attempt could otherwise end before the pause beside it has begun.
