@@ -19,15 +19,18 @@ if(NOT TARGET spdlog::spdlog)
 endif()
 
 add_library(tickwheel
+  src/core/describe.cpp
   src/core/engine.cpp
   src/core/engine_alarms.cpp
   src/core/engine_tick.cpp
   src/core/engine_waits.cpp
   src/core/error.cpp
+  src/core/origin_table.cpp
   src/core/schedule.cpp
   src/core/stats.cpp
   src/core/to_prometheus.cpp
   src/core/wake_up.cpp
+  src/core/wall_clock.cpp
   src/core/warnings.cpp
   src/queue/delay_gate.cpp
   src/queue/delay_order.cpp
@@ -40,10 +43,12 @@ add_library(tickwheel
   src/stream/stream_limits.cpp
   src/support/block_pool.cpp
   src/support/build_settings.cpp
+  src/support/located.cpp
   src/support/platform.cpp
   src/support/require.cpp
   src/support/slab_store.cpp
   src/support/spin_lock.cpp
+  src/timeout/limit_origin.cpp
   src/wheel/occupancy.cpp
   src/wheel/wheel.cpp)
 add_library(tickwheel::tickwheel ALIAS tickwheel)

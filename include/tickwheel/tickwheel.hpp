@@ -8,6 +8,7 @@
 #include <tickwheel/backoff.hpp>
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/deadline.hpp>
 #include <tickwheel/delay_queue.hpp>
 #include <tickwheel/error.hpp>
@@ -31,9 +32,12 @@
 #include <tickwheel/task_scheduler.hpp>
 #include <tickwheel/tcp_stream.hpp>
 #include <tickwheel/time_budget.hpp>
+#include <tickwheel/time_hold.hpp>
 #include <tickwheel/timed_stream.hpp>
 #include <tickwheel/timeout.hpp>
 #include <tickwheel/to_prometheus.hpp>
+#include <tickwheel/wall_now.hpp>
+#include <tickwheel/wall_timer.hpp>
 #include <tickwheel/wheel_options.hpp>
 #include <tickwheel/wheel_stats.hpp>
 #include <tickwheel/wheel_ticker.hpp>

@@ -21,7 +21,7 @@ struct timer_access;
 
 /// `asio::steady_timer` on a timing wheel.
 ///
-/// Two things differ. Deadlines round up to a tick. And cancellation is final: after `cancel`,
+/// Two things differ. Deadlines round up, by at most a tick and a 64th of the delay. And cancellation is final: after `cancel`,
 /// `expires_*` or destruction, a wait whose handler has not started gets `operation_aborted`, even
 /// if it was due.
 ///
@@ -162,22 +162,23 @@ class basic_wheel_timer {
   /// Executor: the handler's, else the timer's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
-  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
+  template <int = 0, detail::asio::completion_token_for<void(detail::error_code)> Token =
                 detail::asio::default_completion_token_t<Executor>>
-  auto async_wait(Token&& token = Token()) {
-    return detail::asio::async_initiate<Token, void(detail::error_code)>(
-        typename decltype(timer_)::initiation(timer_), token);
+  auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
+    return timer_.template async_wait<Token>(token, {detail::tool::wheel_timer, where});
   }
+
+  TICKWHEEL_RELEASED_SIGNATURE(async_wait)
 
 #if !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
   /// Deprecated by Asio, and kept for code that still calls it. Never fails.
   /// @{
-  std::size_t cancel(detail::error_code& ec) noexcept { return succeed(ec, cancel()); }
-  std::size_t cancel_one(detail::error_code& ec) noexcept { return succeed(ec, cancel_one()); }
+  std::size_t cancel(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel()); }
+  std::size_t cancel_one(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel_one()); }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
 
   std::size_t expires_at(clamped_time_point expiry, detail::error_code& ec) noexcept {
-    return succeed(ec, expires_at(expiry));
+    return detail::succeed(ec, expires_at(expiry));
   }
 
   [[nodiscard]] duration expires_from_now() const noexcept {
@@ -187,7 +188,7 @@ class basic_wheel_timer {
   std::size_t expires_from_now(clamped_duration delay) noexcept { return expires_after(delay); }
 
   std::size_t expires_from_now(clamped_duration delay, detail::error_code& ec) noexcept {
-    return succeed(ec, expires_after(delay));
+    return detail::succeed(ec, expires_after(delay));
   }
   /// @}
 #endif
@@ -196,11 +197,6 @@ class basic_wheel_timer {
   template <detail::io_executor>
   friend class basic_wheel_timer;
   friend struct detail::timer_access;
-
-  static std::size_t succeed(detail::error_code& ec, std::size_t count) noexcept {
-    ec = {};
-    return count;
-  }
 
   // No private type has a name, since it would hide one of yours in a class derived from this.
   detail::timer_base<detail::timer_entry, Executor> timer_;

@@ -20,8 +20,26 @@ bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexce
 void engine::set(const held_lock& /*held*/, alarm& entry, time_point when,
                  time_point now) noexcept {
   BOOST_ASSERT(entry.enrolled());
+  if (entry.on_wall_clock) wall_clock::forget(wall_part_of(entry));
+  entry.on_wall_clock = false;
   entry.expiry = when;
   schedule_.file(entry, now);
+}
+
+void engine::set_on_wall_clock(const held_lock& /*held*/, alarm& entry, wall_time when) noexcept {
+  BOOST_ASSERT(entry.enrolled());
+  entry.on_wall_clock = true;
+  wall_part_of(entry).when = when;
+  wall_part_of(entry).clock = &wall_;
+  schedule_.file(entry);
+}
+
+bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
+  if (!entry.on_wall_clock || !entry.enrolled() || wall_.now() >= wall_part_of(entry).when) {
+    return false;
+  }
+  schedule_.file(entry);
+  return true;
 }
 
 void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {

@@ -30,11 +30,12 @@ std::size_t deliveries_of(timer_entry& entry, time_point horizon, std::size_t mo
 
 }  // namespace
 
-schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
+schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due, wall_clock& wall,
                    memory_source& memory)
     : clock_(clock),
       ticks_(ticks),
       due_(due),
+      wall_(wall),
       coarse_(slots, last_tick_of(clock), memory),
       fine_(clock.is_far({}) ? 2 : fine_slots, last_tick_of(clock.fine()), memory) {}
 
@@ -83,10 +84,10 @@ void schedule::flush() noexcept {
   // All at once, so that the misses overlap. One at a time, each would wait for its page walk.
   for (const timer_entry* const entry : leaving.items()) entry->prefetch_neighbours();
   for (timer_entry* const entry : leaving.items()) {
-    wheel_of(*entry).erase(*entry);
     if (entry->waits == nullptr) {
-      entry->set_state(entry_state::idle);
+      remove(*entry, entry_state::idle);
     } else {
+      wheel_of(*entry).erase(*entry);
       insert(*entry);
     }
   }
@@ -107,6 +108,10 @@ void schedule::transfer(timer_entry& from, timer_entry& to) noexcept {
   if (state == entry_state::filed) wheel_of(from).replace(from, to);
   if (state == entry_state::due) to.replace(from);
   to.set_state(state);
+  if (from.on_wall_clock) {
+    refresh(to);
+    wall_clock::forget(wall_part_of(from));
+  }
   from.set_state(entry_state::idle);
 }
 
@@ -151,6 +156,9 @@ bool schedule::collect(time_point horizon, time_point seen_until, std::size_t st
     return target < slots.now() || slots.advance(target, how, left, deadline_of, expire);
   };
 
+  for (timer_entry* entry = nullptr; left != 0 && (entry = wall_.next_outdated()) != nullptr; --left) {
+    if (entry->in_wheel()) file(*entry);
+  }
   while (left != 0 && !caught_up_.empty()) {
     auto& entry = caught_up_.front<wheel_node>();
     entry.unlink();
@@ -158,7 +166,7 @@ bool schedule::collect(time_point horizon, time_point seen_until, std::size_t st
     expire(entry);
   }
   // The wheels take turns, each up to the other's next deadline.
-  bool finished = caught_up_.empty();
+  bool finished = left != 0;
   while (finished) {
     const time_point coarse_at = clock_.time_of(coarse_.first_due());
     const time_point fine_at = clock_.fine().time_of(fine_.first_due());

@@ -1,9 +1,11 @@
 #include <tickwheel/detail/core/warnings.hpp>
 
+#include <tickwheel/detail/core/time_holds.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/require.hpp>
 
 #include "../support/format.hpp"
+#include "../support/printable.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -35,6 +37,16 @@ void log_warning(const wheel_options& options,
     if (logger) logger->log(spdlog::level::warn, spdlog::string_view_t("tickwheel: " + message()));
   } catch (...) {  // NOLINT(bugprone-empty-catch): a failing log sink must not cost a timer.
   }
+}
+
+void time_holds::warn(const wheel_options& options) const noexcept {
+  log_warning(options, [&] {
+    const call_site site = latest;
+    return fmt_lib::format(
+        "virtual time has been held for {} of real time; release what hold_time() returned. {} "
+        "hold(s) exist, and the latest was taken at {}:{}",
+        describe(patience), taken - released, printable(site.file()), site.line());
+  });
 }
 
 void warnings::report::log(const wheel_options& options) const noexcept {

@@ -4,6 +4,7 @@
 #include <tickwheel/error.hpp>
 
 #include "../support/format.hpp"
+#include "../support/printable.hpp"
 
 #include <exception>
 #include <string>
@@ -11,16 +12,6 @@
 
 namespace tickwheel::detail {
 namespace {
-
-/// Keeps an exception's message on its one line of the log.
-std::string printable(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    out += byte < 0x20 || byte == 0x7f ? fmt_lib::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return out;
-}
 
 std::string current_exception_text() {
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/support/call_site.hpp>
 
 #include <memory>
 #include <optional>
@@ -69,21 +70,22 @@ Erased erase(const Executor& ex) {
   }
 }
 
-/// Converts from an executor or from an execution context.
+/// Converts from an executor or from an execution context, and notes where in the user's source.
 template <io_executor Executor = asio::any_io_executor>
 class executor_or_context {
  public:
-  executor_or_context(Executor ex) : executor_(std::move(ex)) {}
+  executor_or_context(Executor ex, call_site where = call_site::current()) : executor_(std::move(ex)), site_(where) {}
 
   template <io_executor Other>
     requires(std::constructible_from<Executor, Other> ||
              std::same_as<Executor, asio::any_io_executor>)
-  executor_or_context(const Other& ex) : executor_(convert(ex)) {}
+  executor_or_context(const Other& ex, call_site where = call_site::current()) : executor_(convert(ex)), site_(where) {}
 
   template <execution_context Context>
-  executor_or_context(Context& context) : executor_(context.get_executor()) {}
+  executor_or_context(Context& context, call_site where = call_site::current()) : executor_(context.get_executor()), site_(where) {}
 
   [[nodiscard]] const Executor& get() const noexcept { return executor_; }
+  [[nodiscard]] call_site site() const noexcept { return site_; }
 
  private:
   template <class Other>
@@ -96,6 +98,7 @@ class executor_or_context {
   }
 
   Executor executor_;
+  call_site site_;
 };
 
 /// An executor, or an execution context that stands for its own.

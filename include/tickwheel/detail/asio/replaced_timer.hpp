@@ -14,10 +14,9 @@
 namespace tickwheel::detail {
 
 struct timer_access {
-  /// Starts waits that count towards `max_pending`, but are never refused.
   template <class Executor>
-  static auto uncapped(basic_wheel_timer<Executor>& timer) noexcept {
-    return typename decltype(timer.timer_)::initiation(timer.timer_, /*capped=*/false);
+  static auto& of(basic_wheel_timer<Executor>& timer) noexcept {
+    return timer.timer_;
   }
 };
 
@@ -43,13 +42,14 @@ class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
     return *this;
   }
 
-  /// Other libraries expect no error from a timer but `operation_aborted`.
-  template <completion_token_for<void(tickwheel::detail::error_code)> Token =
+  /// Its waits count towards `max_pending`, but are never refused.
+  template <int = 0, completion_token_for<void(tickwheel::detail::error_code)> Token =
                 default_completion_token_t<Executor>>
-  auto async_wait(Token&& token = default_completion_token_t<Executor>()) {
-    return tickwheel::detail::asio::async_initiate<Token, void(tickwheel::detail::error_code)>(
-        tickwheel::detail::timer_access::uncapped(*this), token);
+  auto async_wait(Token&& token = default_completion_token_t<Executor>(), tickwheel::detail::call_site where = tickwheel::detail::call_site::current()) {
+    return tickwheel::detail::timer_access::of(*this).template async_wait<Token>(token, {tickwheel::detail::tool::steady_timer, where});
   }
+
+  TICKWHEEL_RELEASED_SIGNATURE(async_wait)
 
 #if TICKWHEEL_ASIO_VERSION >= 103300 || defined(TICKWHEEL_ASIO_NO_DEPRECATED)
   // Here Asio's timer has no deprecated overloads of these, so a program may take their addresses.

@@ -129,7 +129,7 @@ class strand_route : public wait_op {
       : wait_op(route::strand), strand_(strand) {}
 
   ~strand_route() {
-    if (stage_ == stage::pending) strand_.~strand();
+    if (current_stage() == stage::pending) strand_.~strand();
   }
 
  private:
@@ -142,9 +142,10 @@ class strand_route : public wait_op {
   struct own_memory;
   struct poster;
 
+  [[nodiscard]] stage current_stage() const noexcept { return static_cast<stage>(route_state); }
+  void enter(stage next) noexcept { route_state = static_cast<std::uint8_t>(next) & 3U; }
   TICKWHEEL_DECL void dropped() noexcept;
 
-  stage stage_ = stage::pending;
   [[no_unique_address]] operation_room<strand_operation> call_;
   union {
     asio::strand<no_executor> strand_;

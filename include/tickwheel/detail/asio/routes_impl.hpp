@@ -36,7 +36,7 @@ struct strand_route::own_memory {
   [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
     if constexpr (std::derived_from<T, operation>) {
       static_assert(sizeof(T) <= sizeof(runner_));
-      wait->stage_ = stage::both_queued;
+      wait->enter(stage::both_queued);
       return static_cast<T*>(static_cast<void*>(wait->runner_.data()));
     } else {
       return wait->call_.template in<T>(*wait);
@@ -45,7 +45,8 @@ struct strand_route::own_memory {
 
   void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {
     if constexpr (std::derived_from<T, operation>) {
-      const stage before = std::exchange(wait->stage_, stage::call_queued);
+      const stage before = wait->current_stage();
+      wait->enter(stage::call_queued);
       if (before == stage::only_runner_queued) wait->dropped();
     }
   }
@@ -70,7 +71,7 @@ bool strand_route::post(engine& core) noexcept {
   const poster inner(driver::of(core).queue(), own_memory<void>(*this));
   const auto strand = strand_.require(no_executor::run_on<poster>{inner});
   strand_.~strand();
-  stage_ = stage::call_queued;
+  enter(stage::call_queued);
   being_sent mark(*this);
   strand.execute(call(*this));
   return !mark.dropped;
@@ -88,8 +89,8 @@ void strand_route::dropped() noexcept {
   if (being_sent* const mark = being_sent::innermost(*this)) {
     // The handler must not be destroyed here, under the engine's lock.
     mark->dropped = true;
-  } else if (stage_ == stage::both_queued) {
-    stage_ = stage::only_runner_queued;
+  } else if (current_stage() == stage::both_queued) {
+    enter(stage::only_runner_queued);
   } else {
     result = outcome::abandoned;
     complete();

@@ -14,7 +14,7 @@ namespace tickwheel::detail {
 /// A wait on a timer that the caller owns.
 struct on_entry {
   timer_entry& entry;
-  bool capped;
+  origin source;
 
   struct storage {};
   [[nodiscard]] timer_entry& prepare(storage& /*none*/) const noexcept { return entry; }
@@ -23,11 +23,25 @@ struct on_entry {
 /// A wait that brings its own timer.
 struct until {
   time_point expiry;
-  static constexpr bool capped = true;
+  origin source;
 
   using storage = timer_entry;
   [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
     entry.expiry = expiry;
+    return entry;
+  }
+};
+
+/// The same, on the wall clock.
+struct until_wall_time {
+  wall_time expiry;
+  wall_clock* clock;
+  origin source;
+
+  using storage = wall_entry;
+  [[nodiscard]] timer_entry& prepare(storage& entry) const noexcept {
+    entry.wall.when = expiry;
+    entry.wall.clock = clock;
     return entry;
   }
 };
@@ -54,7 +68,7 @@ class wait_handler final : public Route {
       op->tracked_.started(driver::of(source).context(), &where.prepare(op->storage_));
       held.lock();
     }
-    source.start(held, where.prepare(op->storage_), *op, where.capped);
+    source.start(held, where.prepare(op->storage_), *op, where.source);
   }
 
   void complete() override {

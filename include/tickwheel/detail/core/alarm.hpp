@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/core/origin_table.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 
@@ -23,6 +24,9 @@ class alarm : public elastic_entry {
   /// Whether ringing would blame a peer for its silence. Replies may be waiting unread, so such an
   /// alarm rings only once the loop has caught up with I/O. Called with the lock held.
   [[nodiscard]] virtual bool judges_silence(time_point /*horizon*/) const noexcept { return false; }
+
+  /// Where it came from. Called with the lock held.
+  [[nodiscard]] virtual origin_id source(origin_table& origins) const noexcept = 0;
 
   /// The context is shutting down, and has withdrawn the alarm. May release the lock.
   virtual void abandon(held_lock& /*held*/) noexcept {}

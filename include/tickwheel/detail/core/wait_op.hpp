@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/core/origin.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
@@ -67,10 +68,12 @@ class wait_op : pinned {
   };
 
   std::uint32_t pooled_slab = 0;
+  origin_id source{};
   outcome result = outcome::fired;
   route way : 2;
   bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives there.
   std::uint8_t pooled_lines : 3 = 0;  ///< Zero: the handler's allocator owns the memory.
+  std::uint8_t route_state : 2 = 0;  ///< For the derived class, which would otherwise grow.
 
  protected:
   explicit wait_op(route by) noexcept : way(by) {}
