@@ -51,6 +51,8 @@ tickwheel_benchmark(bench_service
   service/busy.cpp service/latency.cpp service/map.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
 tickwheel_benchmark(bench_server server/strands.cpp)
 tickwheel_benchmark(bench_echo echo/memory.cpp echo/sockets.cpp)
+tickwheel_benchmark(bench_requests
+  http/requests.cpp http/our_streams.cpp http/peer_streams.cpp http/replaced_stream.cpp)
 
 add_executable(bench_http http/server.cpp)
 target_link_libraries(bench_http PRIVATE tickwheel::tickwheel)

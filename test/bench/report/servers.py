@@ -71,6 +71,30 @@ def limits_on_sockets(get):
     yield Row("bytes for a timed_stream", get("echo", "bytes", 100_000, "timed_stream"))
 
 
+def requests_table(get):
+    streams = {"floor": "A wrapper that enforces nothing", "tcp_stream": "tickwheel::tcp_stream",
+               "timed_stream": "timed_stream", "beast": "beast::tcp_stream",
+               "replaced": "The same, with replace_steady_timer"}
+    sizes = (100, 3000)
+
+    def share(name, n):
+        added = get("requests", "cpu", n, name)
+        most = {"tcp_stream": 5, "timed_stream": 6, "replaced": get("requests", "cpu", n, "beast")}.get(name)
+        return f"**{number(added)}**" if None not in (added, most) and added > most else added
+
+    def instructions(name):
+        total, bare = (get("requests", "instructions", 100, each) for each in (name, "bare"))
+        return None if None in (total, bare) else total - bare
+
+    rows = [["No limits: ns, and instructions", *(get("requests", "cpu", n, "bare") for n in sizes),
+             get("requests", "instructions", 100, "bare")]]
+    rows += [[label, *(share(name, n) for n in sizes), instructions(name)] for name, label in streams.items()]
+    return table("Limits in a whole server", "What each stream adds to a Beast HTTP request: percent of the "
+                 "server's CPU time, by the number of connections, and instructions outside the kernel. Bold "
+                 "misses its target: 5 for tcp_stream, 6 for timed_stream, and Beast's own figure when replaced.",
+                 ["Stream", *(f"{n:,}" for n in sizes), "Instructions"], rows)
+
+
 def http_table(get):
     servers = {"socket": "No limits", "beast": "beast::tcp_stream",
                "replaced": "The same, with replace_steady_timer", "tcp_stream": "tickwheel::tcp_stream"}
@@ -90,6 +114,7 @@ def maps(get):
 
 def sections(get):
     return [
+        requests_table(get),
         busy_table(get),
         comparison("A strand for each connection", "ns added to a request, by the number of connections.",
                    strands(get)),
