@@ -31,6 +31,7 @@ add_library(tickwheel
   src/retry/retry_budget.cpp
   src/retry/retry_plan.cpp
   src/scheduler/scheduler.cpp
+  src/stream/rate_meter.cpp
   src/stream/stream_limits.cpp
   src/support/block_pool.cpp
   src/support/platform.cpp

@@ -1,5 +1,5 @@
-// A Beast keep-alive server on timed_stream, on one thread. Waiting for a request, reading its
-// header and reading its body each have their own limit.
+// A Beast keep-alive server on timed_stream, on one thread. Waiting for a request and reading its
+// header each have a time limit. Bodies and responses have a minimum rate.
 
 #include "common/console.hpp"
 #include "common/network.hpp"
@@ -42,7 +42,9 @@ struct settings {
   std::uint16_t port = 8080;
   nanoseconds idle = 1min;
   nanoseconds header = 10s;
-  nanoseconds body = 30s;
+  nanoseconds body = 2h;
+  std::uint32_t rate = 240;
+  nanoseconds grace = 5s;
 };
 
 response reply(http::status status, std::string body, const char* type = "text/plain") {
@@ -115,6 +117,10 @@ class server {
   }
 
  private:
+  [[nodiscard]] tickwheel::min_rate min_rate() const {
+    return {.bytes_per_second = static_cast<double>(config_.rate), .grace = config_.grace};
+  }
+
   asio::awaitable<void> serve(stream_type stream) {
     stream.set_write_idle(config_.idle);
     beast::flat_buffer buffer;
@@ -138,7 +144,11 @@ class server {
       if (!ec) out.version(in.version());
       out.keep_alive(keep_alive);
       if (in.method() == http::verb::head) out.body().clear();
+      stream.set_min_write_rate(min_rate());
       co_await http::async_write(stream, out, into(ec));
+      if (ec == boost::system::errc::timed_out) {
+        say(peer_of(stream.next_layer()), ": response: ", ec.message());
+      }
       if (ec) co_return;
     }
     co_await linger(stream, buffer);
@@ -164,16 +174,19 @@ class server {
                                            parser_type& parser) const {
     error_code ec;
     // [timed_stream]
-    // Deadlines, not idle limits: a peer that sends one byte at a time gains nothing.
+    // A header is small, so a deadline suits it.
     stream.expires_after(config_.header);
     co_await http::async_read_header(stream, buffer, parser, into(ec));
     if (!ec && !parser.is_done()) {
+      // A large body may take long, provided that it keeps coming.
       stream.expires_after(config_.body);
+      stream.set_min_read_rate(min_rate());
       co_await invite_body(stream, parser.get());
       co_await http::async_read(stream, buffer, parser, into(ec));
+      stream.set_min_read_rate({});
     }
-    stream
-        .expires_never();  // A bare socket is still usable after a timeout, so it can carry a 408.
+    // A bare socket is still usable after a limit has passed, so it can carry a 408.
+    stream.expires_never();
     // [/timed_stream]
     co_return ec;
   }
@@ -210,7 +223,11 @@ int main(int argc, char** argv) try {
            number_option("port", config.port, "0 picks a free one", 0),
            duration_option("idle", config.idle, "for a request to begin, or a write to progress"),
            duration_option("header", config.header, "for a whole header, from its first byte"),
-           duration_option("body", config.body, "for a whole body")})) {
+           duration_option("body", config.body, "for a whole body, at any rate"),
+           number_option("rate", config.rate,
+                         "least bytes a second for a body or response; 0 is off", 0),
+           duration_option("grace", config.grace,
+                           "a body's or response's head start on that rate")})) {
     return 0;
   }
 

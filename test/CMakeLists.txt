@@ -40,7 +40,8 @@ add_suites(timers
 add_suites(threaded
   asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
 add_suites(limits
-  limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
+  limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
+  stream/stream_handlers stream/min_rate)
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
 add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)

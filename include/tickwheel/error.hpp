@@ -13,9 +13,10 @@ enum class error : std::uint8_t {
   idle,             ///< A read or write made no progress. Matches `errc::timed_out`.
   too_many_timers,  ///< `wheel_options::max_pending` left no room.
   stopped,          ///< The scheduler was stopped, or the queue closed.
+  too_slow,         ///< A peer fell below a stream's `min_rate`. Matches `errc::timed_out`.
 };
 
-/// Compares equal to itself across shared libraries.
+/// The category of `error`. With Boost.Asio, its copies in several shared libraries compare equal.
 const detail::sys::error_category& error_category() noexcept;
 
 /// Lets an `error` convert to an `error_code`, and compare with one.

@@ -1,8 +1,13 @@
 #pragma once
 
+#if defined(TICKWHEEL_STANDALONE_ASIO)
+#error "tickwheel::tcp_stream needs Boost.Beast; with TICKWHEEL_STANDALONE_ASIO, use timed_stream"
+#else
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/stream/stream_state.hpp>
+#include <tickwheel/min_rate.hpp>
 
 #include <boost/asio/basic_stream_socket.hpp>
 #include <boost/asio/connect.hpp>
@@ -22,8 +27,8 @@ struct closing_stream {
   static constexpr stream_rules rules = stream_rules::closing;
 
   static error_code code_for(error why) noexcept {
-    if (why == error::too_many_timers) return why;
-    return boost::beast::error::timeout;
+    if (why == error::timeout || why == error::idle) return boost::beast::error::timeout;
+    return why;
   }
 };
 
@@ -36,10 +41,11 @@ concept connect_condition = requires(Condition& condition, const error_code& ec,
 
 }  // namespace detail
 
-/// `boost::beast::basic_stream` on the timing wheel, member for member, with idle limits besides.
+/// `boost::beast::basic_stream` on the timing wheel, member for member, with idle limits and
+/// minimum data rates besides.
 ///
-/// Any limit that passes closes the socket, and its operation fails with `beast::error::timeout`.
-/// Synchronous calls have no limits.
+/// Any limit that passes closes the socket. Its operation fails with `beast::error::timeout`, or
+/// for a minimum rate with `error::too_slow`. Synchronous calls have no limits.
 ///
 /// The following holds for every asynchronous member.
 /// Errors: also `error::too_many_timers`.
@@ -111,7 +117,8 @@ class basic_stream {
     return state_->transport().get_executor();
   }
 
-  /// The socket. Operations on it have no limits.
+  /// The socket. Operations on it have no limits. If you assign another socket to it, the stream
+  /// follows that one's executor.
   /// @{
   [[nodiscard]] socket_type& socket() noexcept { return state_->transport(); }
   [[nodiscard]] const socket_type& socket() const noexcept { return state_->transport(); }
@@ -139,7 +146,7 @@ class basic_stream {
   /// As `expires_at`, for `delay` from now.
   void expires_after(clamped_duration delay) { expires_at(detail::later_by(state_->now(), delay)); }
 
-  /// As `expires_at`, for a time that never comes. Idle limits stay.
+  /// As `expires_at`, for a time that never comes. Idle limits and minimum rates stay.
   void expires_never() { expires_at(detail::never); }
 
   /// Sets an idle limit, as the member of `timed_stream` with the same name does.
@@ -147,6 +154,12 @@ class basic_stream {
   void set_read_idle(clamped_duration limit) { state_->set_idle(direction::read, limit); }
   void set_write_idle(clamped_duration limit) { state_->set_idle(direction::write, limit); }
   void set_idle(clamped_duration limit) { state_->set_shared_idle(limit); }
+  /// @}
+
+  /// Sets a minimum data rate, as the member of `timed_stream` with the same name does.
+  /// @{
+  void set_min_read_rate(const min_rate& rate) { state_->set_min_rate(direction::read, rate); }
+  void set_min_write_rate(const min_rate& rate) { state_->set_min_rate(direction::write, rate); }
   /// @}
 
   /// Aborts the pending operations.
@@ -184,7 +197,7 @@ class basic_stream {
     return socket().write_some(buffers, ec...);
   }
 
-  /// Reads under the deadline and the idle limits.
+  /// Reads under the limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -193,7 +206,7 @@ class basic_stream {
     return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
 
-  /// Writes under the deadline and the idle limits.
+  /// Writes under the limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             boost::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -215,7 +228,7 @@ class basic_stream {
   /// Handler signature: `void(error_code, endpoint_type)`.
   template <std::ranges::range Peers, class Token = default_token>
   auto async_connect(const Peers& peers, Token&& token = Token()) {
-    if constexpr (is_condition<Token, std::ranges::iterator_t<const Peers>>()) {
+    if constexpr (is_condition<Token, std::ranges::iterator_t<const Peers> >()) {
       return async_connect(peers, std::forward<Token>(token), default_token());
     } else {
       return connect_to<Token>(token, endpoint_type(), peers, detail::any_peer());
@@ -296,3 +309,5 @@ class basic_stream {
 using tcp_stream = basic_stream<boost::asio::ip::tcp>;
 
 }  // namespace tickwheel
+
+#endif

@@ -20,6 +20,7 @@
 #include <tickwheel/judged_attempt.hpp>
 #include <tickwheel/lateness_histogram.hpp>
 #include <tickwheel/map_capacity.hpp>
+#include <tickwheel/min_rate.hpp>
 #include <tickwheel/missed_tick.hpp>
 #include <tickwheel/now.hpp>
 #include <tickwheel/real_timer.hpp>
@@ -29,7 +30,6 @@
 #include <tickwheel/run_virtual.hpp>
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/task_scheduler.hpp>
-#include <tickwheel/tcp_stream.hpp>
 #include <tickwheel/time_budget.hpp>
 #include <tickwheel/timed_stream.hpp>
 #include <tickwheel/timeout.hpp>
@@ -39,3 +39,7 @@
 #include <tickwheel/wheel_ticker.hpp>
 #include <tickwheel/wheel_timer.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
+
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
+#include <tickwheel/tcp_stream.hpp>
+#endif

@@ -3,23 +3,27 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/stream/stream_state.hpp>
+#include <tickwheel/min_rate.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(bind_cancellation_slot.hpp)  // Programs may count on getting it from here.
 #include TICKWHEEL_ASIO_HEADER(buffer.hpp)
 #include TICKWHEEL_ASIO_HEADER(connect.hpp)
+
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
 #include <boost/beast/websocket/teardown.hpp>
+#endif
 
 #include <cstddef>
 #include <ranges>
 
 namespace tickwheel {
 
-/// A stream with idle limits for reading and writing, and an overall deadline.
+/// A stream with an overall deadline, and idle limits and minimum rates for reading and writing.
 ///
-/// A limit cancels the operation that it applies to, which then fails with `error::idle` or
-/// `error::timeout`. A bare socket is still usable then; TLS and WebSocket streams, above or below
-/// this one, can only be closed. A next layer without per-operation cancellation is closed at once.
-/// Synchronous calls have no limits.
+/// A limit cancels the operation that it applies to, which then fails with `error::timeout`,
+/// `error::idle` or `error::too_slow`. A bare socket is still usable then; TLS and WebSocket
+/// streams, above or below this one, can only be closed. A next layer without per-operation
+/// cancellation is closed at once. Synchronous calls have no limits.
 ///
 /// The following holds for every asynchronous member.
 /// Errors: also `error::too_many_timers`, and `already_started` for a second read or second write.
@@ -126,13 +130,25 @@ class timed_stream {
   /// How long a read or write may wait with no progress in either direction. Otherwise as above.
   void set_idle(clamped_duration limit) { state_->set_shared_idle(limit); }
 
+  /// Sets the slowest rate at which the peer may send, counting afresh from now.
+  ///
+  /// Only time in which a read waits for the peer counts. Once the peer has used up its time, the
+  /// pending read and later ones fail with `error::too_slow`, until a rate is set again.
+  ///
+  /// Throws `std::invalid_argument` if a field is out of range.
+  void set_min_read_rate(const min_rate& rate) { state_->set_min_rate(direction::read, rate); }
+
+  /// As `set_min_read_rate`, for how fast the peer takes what is written. On Linux, bytes that are
+  /// still in our own send queue do not count as taken.
+  void set_min_write_rate(const min_rate& rate) { state_->set_min_rate(direction::write, rate); }
+
   /// Sets the deadline of pending and later operations. Past it, they fail without starting.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }
 
   /// As `expires_at`, for `delay` from now.
   void expires_after(clamped_duration delay) { expires_at(detail::later_by(state_->now(), delay)); }
 
-  /// Clears the deadline. Idle limits stay.
+  /// Clears the deadline. Idle limits and minimum rates stay.
   void expires_never() { expires_at(detail::never); }
 
   /// Closes the lowest layer, which aborts pending operations.
@@ -150,7 +166,7 @@ class timed_stream {
     return next_layer().write_some(buffers, ec...);
   }
 
-  /// Reads under the deadline and the idle limits.
+  /// Reads under the limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             detail::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -159,7 +175,7 @@ class timed_stream {
     return state_->template async_transfer<direction::read, Token>(buffers, token);
   }
 
-  /// Writes under the deadline and the idle limits.
+  /// Writes under the limits.
   /// Handler signature: `void(error_code, std::size_t)`.
   template <class Buffers,
             detail::asio::completion_token_for<void(error_code, std::size_t)> Token = default_token>
@@ -191,6 +207,7 @@ class timed_stream {
         typename next_layer_type::endpoint_type());
   }
 
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
   /// For Beast's WebSocket.
   friend void teardown(boost::beast::role_type role, timed_stream& stream, error_code& ec) {
     using boost::beast::websocket::teardown;
@@ -201,20 +218,20 @@ class timed_stream {
   template <class Handler>
   friend void async_teardown(boost::beast::role_type role, timed_stream& stream,
                              Handler&& handler) {
-    stream.start_teardown(role, std::forward<Handler>(handler));
+    stream.start_teardown(std::forward<Handler>(handler), [role](auto& next, auto done) {
+      using boost::beast::websocket::async_teardown;
+      async_teardown(role, next, std::move(done));
+    });
   }
+#endif
 
  private:
   template <class>
   friend class timed_stream;
 
-  template <class Handler>
-  void start_teardown(boost::beast::role_type role, Handler&& handler) {
-    state_->template async_run<direction::read, Handler>(
-        operation::teardown, handler, [role](auto& next, auto done) {
-          using boost::beast::websocket::async_teardown;
-          async_teardown(role, next, std::move(done));
-        });
+  template <class Handler, class Start>
+  void start_teardown(Handler&& handler, Start start) {
+    state_->template async_run<direction::read, Handler>(operation::teardown, handler, start);
   }
 
   boost::intrusive_ptr<state> state_;

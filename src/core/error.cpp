@@ -7,7 +7,10 @@ namespace {
 
 class category final : public detail::sys::error_category {
  public:
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
+  // With an id, copies in several shared libraries compare equal. The standard's class has none.
   constexpr category() noexcept : detail::sys::error_category(0x9b1f'6c52'e7a4'30d8) {}
+#endif
 
   [[nodiscard]] const char* name() const noexcept override { return "tickwheel"; }
 
@@ -21,6 +24,8 @@ class category final : public detail::sys::error_category {
         return "too many timers are pending; cancel some, or raise wheel_options::max_pending";
       case static_cast<int>(error::stopped):
         return "the scheduler or queue was stopped and takes no more work";
+      case static_cast<int>(error::too_slow):
+        return "the peer fell below the stream's minimum data rate";
       default:
         return "unknown tickwheel error " + std::to_string(value);
     }
@@ -28,7 +33,8 @@ class category final : public detail::sys::error_category {
 
   [[nodiscard]] detail::sys::error_condition default_error_condition(
       int value) const noexcept override {
-    if (value == static_cast<int>(error::timeout) || value == static_cast<int>(error::idle)) {
+    if (value == static_cast<int>(error::timeout) || value == static_cast<int>(error::idle) ||
+        value == static_cast<int>(error::too_slow)) {
       return detail::sys::errc::timed_out;
     }
     return {value, *this};

@@ -31,10 +31,37 @@ void stream_limits::set_shared_idle(duration limit) noexcept {
   }
 }
 
-void stream_limits::copy_settings(const stream_limits& other) noexcept {
+void stream_limits::set_min_rate(direction way, const min_rate& rate) {
+  const rate_meter fresh(rate, clock_.now());
+  if (!meters_) {
+    if (!fresh.on()) return;
+    meters_ = std::make_unique<std::array<rate_meter, 2>>();
+  }
+  (*meters_)[static_cast<std::size_t>(way)] = fresh;
+}
+
+void stream_limits::copy_settings(const stream_limits& other) {
+  if (other.meters_) meters_ = std::make_unique<std::array<rate_meter, 2>>(*other.meters_);
   sides_ = other.sides_;
   shared_idle_ = other.shared_idle_;
   margin_ = other.margin_;
+}
+
+void stream_limits::note_waiting(direction way, time_point when,
+                                 std::optional<std::size_t> unsent) noexcept {
+  if (sample_at(way) != never) note_unsent(unsent, clock_.now());
+  rate_meter* const rate = running_meter(way);
+  if (rate == nullptr) return;
+  if (way == direction::write) rate->note_unsent(unsent);
+  rate->note_waiting(when);
+}
+
+error stream_limits::expire(direction way) noexcept {
+  const time_point first = due(way);
+  if (of(way).deadline == first) return error::timeout;
+  if (idle_at(way) == first) return error::idle;
+  meter(way)->fail();
+  return error::too_slow;
 }
 
 void stream_limits::note_unsent(std::optional<std::size_t> bytes, time_point now) noexcept {

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/support.sh"
 
 start_server() {
-  serve server http_server --port 0 --idle 1h --header 1h --body 1h "$@"
+  serve server http_server --port 0 --idle 1h --header 1h --body 1h --grace 1h "$@"
   url=http://127.0.0.1:$port
 }
 
@@ -91,6 +91,51 @@ a_stalled_body_ends_at_the_body_limit() {
   stop server
 }
 
+a_trickled_body_is_too_slow() {
+  local client start
+  start_server --rate 240 --grace 500ms
+  connect client
+  start=$(now_ms)
+  printf 'POST /echo HTTP/1.1\r\nContent-Length: 100000\r\n\r\n' >&"$client"
+  until read -r -t 0 -u "$client"; do
+    (($(now_ms) - start < patience * 1000)) || fail "the body was never cut short"
+    printf x >&"$client" || break
+    sleep 0.05
+  done
+  not_before "$start" 500
+  receives "$client" 'HTTP/1.1 408 Request Timeout'
+  await_line server.log ": body: the peer fell below the stream's minimum data rate"
+  hang_up "$client"
+  stop server
+}
+
+a_slow_honest_body_outlasts_the_grace() {
+  local client piece
+  start_server --rate 240 --grace 2s
+  connect client
+  printf 'POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 24000\r\n\r\n' >&"$client"
+  for piece in {1..12}; do
+    printf %02000d "$piece" >&"$client"
+    sleep 0.25
+  done
+  until_closed "$client"
+  matches "$output" '^HTTP/1.1 200 .*Content-Length: 24000.*012$'
+  hang_up "$client"
+  stop server
+}
+
+a_response_that_is_not_read_is_too_slow() {
+  local client
+  start_server --rate 1000000 --grace 1s
+  connect client
+  # More responses than the two kernels can hold between them.
+  printf 'GET /metrics HTTP/1.1\r\n\r\n%.0s' {1..20000} >requests
+  cat requests 1>&"$client" 2>/dev/null &
+  await_line server.log ": response: the peer fell below the stream's minimum data rate"
+  hang_up "$client"
+  stop server
+}
+
 a_kept_connection_ends_at_the_idle_limit() {
   local client start
   start_server --idle 1.5s
@@ -122,4 +167,6 @@ shutdown_finishes_the_request_under_way() {
 
 together it_serves_curl it_serves_wrk pipelined_requests_are_answered_in_order \
   a_dribbled_header_ends_at_the_header_limit a_stalled_body_ends_at_the_body_limit \
-  a_kept_connection_ends_at_the_idle_limit shutdown_finishes_the_request_under_way
+  a_trickled_body_is_too_slow a_slow_honest_body_outlasts_the_grace \
+  a_response_that_is_not_read_is_too_slow a_kept_connection_ends_at_the_idle_limit \
+  shutdown_finishes_the_request_under_way

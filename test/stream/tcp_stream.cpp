@@ -21,6 +21,7 @@ class script {
     pending_operations();
     ownership();
     connects();
+    new_socket();
     return lines_;
   }
 
@@ -144,6 +145,20 @@ class script {
     attempt([&](Stream& s) { s.async_connect(peers, record("unanswered")); });
   }
 
+  /// As a pool of streams does.
+  void new_socket() {
+    const auto strand = asio::make_strand(io_);
+    for (const std::size_t size : {0U, 1U}) {
+      auto [local, remote] = socket_pair(strand);
+      stream_.emplace(io_).socket() = std::move(local);
+      stream_->expires_after(-1s);
+      stream_->async_read_some(asio::buffer(data_, size), [&](error_code ec, std::size_t) {
+        record(strand.running_in_this_thread() ? "on the new strand" : "off it")(ec);
+      });
+      run();
+    }
+  }
+
   asio::io_context io_;
   tcp::socket peer_{io_};
   std::optional<Stream> stream_;
@@ -190,6 +205,64 @@ BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, vir
   run();
   CHECK_EACH(results, (codes{ok, ok, beast::error::timeout}));
   BOOST_TEST((elapsed_ms() >= 5000 && !stream.socket().is_open()));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_limit_waits_for_the_strand_of_a_new_socket, virtual_context) {
+  const auto strand = asio::make_strand(io);
+  auto [local, remote] = socket_pair(strand);
+  tcp_stream stream(io);
+  stream.socket() = std::move(local);
+  codes results;
+  std::array<char, 1> byte{};
+  stream.expires_after(1s);
+  stream.async_read_some(asio::buffer(byte), note(results));
+  bool open_while_busy = false;
+  asio::post(strand, [&] {
+    wheel.advance(1s);
+    std::thread([this] { io.poll(); }).join();
+    open_while_busy = stream.socket().is_open();
+  });
+  run();
+  BOOST_TEST(open_while_busy);
+  CHECK_EACH(results, codes{beast::error::timeout});
+}
+
+BOOST_FIXTURE_TEST_CASE(limits_and_references_to_the_socket_move_along, virtual_context) {
+  tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
+  basic_stream<tcp, asio::io_context::executor_type> first(io);
+  first.connect(acceptor.local_endpoint());
+  first.expires_after(2s);
+  first.set_min_read_rate({.bytes_per_second = 1, .grace = 1s});
+  tcp_stream converted(std::move(first));
+  const tcp::socket& socket = converted.socket();
+  tcp_stream moved(std::move(converted));
+  BOOST_TEST(&socket == &moved.socket());
+  codes results;
+  std::array<char, 1> byte{};
+  moved.async_read_some(asio::buffer(byte), note(results));
+  run();
+  BOOST_TEST(elapsed_ms() == 1000);
+  moved.set_min_read_rate({});
+  moved.connect(acceptor.local_endpoint());
+  moved.async_read_some(asio::buffer(byte), note(results));
+  run();
+  BOOST_TEST(elapsed_ms() == 2000);
+  CHECK_EACH(results, (codes{error::too_slow, beast::error::timeout}));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_peer_that_is_too_slow_loses_its_connection, virtual_context) {
+  auto [local, remote] = socket_pair(ex);
+  tcp_stream stream(std::move(local));
+  codes results;
+  std::array<char, 10> body{};
+  stream.set_min_read_rate({.bytes_per_second = 2, .grace = 5s});
+  remote.send(asio::buffer(body, 3));
+  stream.socket().wait(tcp::socket::wait_read);
+  asio::async_read(stream, asio::buffer(body), note(results));
+  run();
+  CHECK_EACH(results, codes{error::too_slow});
+  BOOST_TEST(elapsed_ms() == 6500);
+  BOOST_TEST(!stream.socket().is_open());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

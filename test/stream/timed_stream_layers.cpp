@@ -9,6 +9,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
 BOOST_AUTO_TEST_SUITE(timed_stream_layers_tests)
@@ -77,6 +78,34 @@ BOOST_FIXTURE_TEST_CASE(tls_carries_data_and_reports_the_limits, layered) {
   run();
   CHECK_EACH(results, (codes{ok, ok, ok, ok, error::idle, error::timeout}));
   BOOST_TEST(elapsed_ms() == 6000);
+}
+
+BOOST_FIXTURE_TEST_CASE(under_tls_and_http_a_body_lasts_while_it_keeps_the_rate, layered) {
+  asio::ssl::context tls(asio::ssl::context::tls);
+  use_new_certificate(tls);
+  asio::ssl::stream<stream> server(std::move(sockets.first), tls);
+  asio::ssl::stream<stream> client(std::move(sockets.second), tls);
+  server.async_handshake(asio::ssl::stream_base::server, note(results));
+  client.async_handshake(asio::ssl::stream_base::client, note(results));
+  await(2);
+  tcp::socket& socket = server.next_layer().next_layer();
+  std::size_t on_the_wire = 0;
+  const auto send = [&](std::string_view text) {
+    asio::write(client, asio::buffer(text));
+    socket.wait(tcp::socket::wait_read);
+    on_the_wire += socket.available();
+  };
+  server.next_layer().set_min_read_rate({.bytes_per_second = 1000, .grace = 2s});
+  beast::http::request<beast::http::string_body> request;
+  beast::http::async_read(server, buffer, request, note(results));
+  send("POST / HTTP/1.1\r\nContent-Length: 100000\r\n\r\n");
+  for (int i = 0; i < 30; ++i) {
+    run_virtual_for(io, 1s);
+    send(std::string(1000, 'x'));
+  }
+  run();
+  CHECK_EACH(results, (codes{ok, ok, error::too_slow}));
+  BOOST_TEST(elapsed_ms() == 2000 + static_cast<std::int64_t>(on_the_wire));
 }
 
 BOOST_FIXTURE_TEST_CASE(an_endless_http_header_ends_at_its_deadline, layered) {

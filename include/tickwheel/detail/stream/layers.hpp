@@ -10,11 +10,14 @@
 namespace tickwheel::detail {
 
 template <class Stream>
+concept is_bottom_layer = !requires(Stream& stream) { stream.next_layer(); };
+
+template <class Stream>
 auto& bottom_layer(Stream& stream) noexcept {
-  if constexpr (requires { stream.next_layer(); }) {
-    return bottom_layer(stream.next_layer());
-  } else {
+  if constexpr (is_bottom_layer<Stream>) {
     return stream;
+  } else {
+    return bottom_layer(stream.next_layer());
   }
 }
 

@@ -1,67 +1,29 @@
 #pragma once
 
-// Enforces the limits of one stream.
-//
-// One alarm serves both directions, and stays set from one operation to the next: an operation only
-// notes when it started, and the alarm looks at the notes when it rings.
+// Keeps track of the operations of one stream. An operation only notes when it started; the alarm
+// looks at the notes when it rings, which is in stream_expiry.hpp.
 //
 // The stream's lock is taken before the engine's. It is held while an operation starts or is
 // cancelled, which makes an operation of one step safe without a strand; it is recursive because
 // either may complete the operation on the spot.
 
 #include <tickwheel/detail/asio/results.hpp>
-#include <tickwheel/detail/limit/dispatch_visit.hpp>
-#include <tickwheel/detail/limit/inline_signal.hpp>
-#include <tickwheel/detail/limit/repeats.hpp>
-#include <tickwheel/detail/limit/serial_executor.hpp>
+#include <tickwheel/detail/stream/stream_alarm.hpp>
+#include <tickwheel/detail/stream/stream_lane.hpp>
 #include <tickwheel/detail/stream/stream_limits.hpp>
 #include <tickwheel/detail/support/recursive_lock.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
-#include <tickwheel/wheel_timer_service.hpp>
 
-#include <algorithm>
-#include <memory>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <array>
 #include <mutex>
 
 namespace tickwheel::detail {
 
-enum class stream_rules : std::uint8_t {
-  /// A limit cancels its operation, and a new deadline applies to pending ones.
-  cancelling,
-
-  /// Beast's. A limit closes the stream, a pending operation keeps its deadline, and overlapping
-  /// ones are tolerated.
-  closing,
-};
-
-/// Whether Beast lets an operation that starts past its deadline succeed, if it need not wait.
-inline constexpr bool late_start_has_a_chance = BOOST_VERSION < 108600;
-
-enum class stream_operation : std::uint8_t { transfer, connect, teardown };
-
-class stream_guard : public limit {
+class stream_guard : public stream_alarm {
  public:
-  /// What is pending in one direction.
-  struct lane {
-    using link_type = slot_link<lane, recursive_lock>;
-
-    void cancel_requested(std::unique_lock<recursive_lock>& /*held*/,
-                          asio::cancellation_type type) {
-      signal.emit(type);
-    }
-
-    [[nodiscard]] bool busy() const noexcept { return pending != 0; }
-
-    int pending = 0;
-    stream_operation kind = stream_operation::transfer;
-    error verdict{};            // Set once the operation has been cut short.
-    bool started_late = false;  // It gets one pass of the loop.
-    link_type* link = nullptr;
-    std::unique_ptr<asio::any_completion_executor> elsewhere;  // Unless the stream's own.
-    inline_signal signal;
-  };
-
   /// The reference of an operation whose handler is running. If that starts another operation, as
   /// most do, the reference passes on. Otherwise the stream may be at rest, and lets `run()`
   /// return.
@@ -70,11 +32,7 @@ class stream_guard : public limit {
     explicit upcall(stream_guard& adopted) noexcept : guard_(&adopted) {}
 
     ~upcall() {
-      if (guard_ == nullptr) return;
-      const boost::intrusive_ptr<stream_guard> last_use(guard_, false);
-      const std::lock_guard held(guard_->mutex);
-      if (guard_->upcall_ == this) guard_->upcall_ = nullptr;
-      if (!guard_->any_busy()) guard_->disarm();
+      if (guard_ != nullptr) guard_->finish(*this);
     }
 
    private:
@@ -84,10 +42,11 @@ class stream_guard : public limit {
   };
 
   recursive_lock mutex;
+  handler_store handlers;  ///< Under the lock.
 
-  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
-  [[nodiscard]] time_point now() const noexcept { return core_.clock().now(); }
-  [[nodiscard]] lane& of(direction way) noexcept { return lanes_[static_cast<std::size_t>(way)]; }
+  [[nodiscard]] stream_lane& of(direction way) noexcept {
+    return lanes_[static_cast<std::size_t>(way)];
+  }
 
   /// Calls `edit(limits)`, and applies the result to what is pending.
   template <std::invocable<stream_limits&> Edit>
@@ -109,7 +68,7 @@ class stream_guard : public limit {
     });
   }
 
-  void copy_settings(const stream_guard& other) noexcept { limits_.copy_settings(other.limits_); }
+  void copy_settings(const stream_guard& other) { limits_.copy_settings(other.limits_); }
 
   /// Whether nothing is pending that way, and its deadline has passed.
   [[nodiscard]] bool expired_at_rest(direction way) noexcept {
@@ -117,40 +76,41 @@ class stream_guard : public limit {
     return !of(way).busy() && limits_.past_deadline(way);
   }
 
-  /// Returns why the operation may not run, if it may not. The caller holds the lock.
-  template <stream_rules Rules, class Handler>
-  error_code begin(direction way, stream_operation what, Handler& handler) {
-    lane& state = of(way);
-    if constexpr (Rules == stream_rules::cancelling) {
-      if (state.busy()) return asio::error::already_started;
-      if (limits_.past_deadline(way)) return error::timeout;
-    } else {
-      state.started_late = limits_.past_deadline(way);
-      if (state.started_late && what == stream_operation::transfer && !late_start_has_a_chance) {
-        close_transport();
-        return error::timeout;
-      }
-    }
-    scope_exit unless_begun([&] { forget_handler(state); });
-    note_executor(state, handler);
-    if constexpr (Rules == stream_rules::cancelling) {
-      state.signal.clear();
-      if (auto theirs = asio::get_associated_cancellation_slot(handler); theirs.is_connected()) {
-        theirs.template emplace<lane::link_type>(state, mutex);
-      }
-    }
-    state.kind = what;
-    if (!state.busy()) state.verdict = {};
-    limits_.note_start(way, what != stream_operation::connect);
-    if (!arm(look_at(way))) [[unlikely]] {
-      return error::too_many_timers;
-    }
-    unless_begun.dismiss();
-    ++state.pending;
-    return {};
+  // The caller of the next four holds the lock.
+
+  /// Returns the limit that an operation may not start under, if any.
+  template <stream_rules Rules>
+  [[nodiscard]] error admit(direction way, stream_operation what) noexcept {
+    stream_lane& lane = of(way);
+    const bool late = limits_.past_deadline(way);
+    const bool transfers = what != stream_operation::connect;
+    const bool has_a_chance =
+        Rules == stream_rules::closing && (late_start_has_a_chance || !transfers);
+    if (late && !has_a_chance) return error::timeout;
+    if (transfers && limits_.found_too_slow(way)) return error::too_slow;
+    lane.started_late = late;
+    lane.kind = what;
+    if (!lane.busy()) lane.verdict = {};
+    limits_.note_start(way, transfers, lane.busy());
+    return arm(look_at(way)) ? error{} : error::too_many_timers;
   }
 
-  /// Returns a reference for the operation that has begun. The caller holds the lock.
+  /// Makes an operation that was admitted pending.
+  template <stream_rules Rules, class Handler>
+  [[nodiscard]] auto& begin(direction way, Handler&& handler) {
+    stream_lane& lane = of(way);
+    scope_exit unless_begun([&] {
+      lane.unlink_slot();
+      if (!any_busy()) disarm();
+    });
+    if constexpr (Rules == stream_rules::cancelling) lane.link_slot(handler, mutex);
+    auto& stored = handlers.store(std::forward<Handler>(handler));
+    unless_begun.dismiss();
+    lane.add(stored);
+    return stored;
+  }
+
+  /// Returns a reference for the operation that has begun.
   boost::intrusive_ptr<stream_guard> share_with_operation() noexcept {
     if (upcall_ == nullptr || upcall_thread_ != mutex.holder()) return this;
     std::exchange(upcall_, nullptr)->guard_ = nullptr;
@@ -158,52 +118,51 @@ class stream_guard : public limit {
   }
 
   /// Returns the limit to blame for `ec`, or none.
-  error end(direction way, const error_code& ec, bool progressed, upcall& running) noexcept {
-    platform::prefetch_all(&mutex, sizeof(stream_guard) - sizeof(limit));
-    const std::lock_guard held(mutex);
+  error end(direction way, const stored_handler_base& handler, const error_code& ec,
+            std::size_t bytes, upcall& running) noexcept {
     upcall_ = &running;
     upcall_thread_ = mutex.holder();
-    lane& state = of(way);
-    --state.pending;
-    forget_handler(state);
-    if (progressed) limits_.note_progress();
-    if (state.verdict == error{}) [[likely]] {
+    stream_lane& lane = of(way);
+    lane.remove(handler);
+    lane.unlink_slot();
+    limits_.note_end(way, !ec, bytes);
+    if (lane.verdict == error{}) [[likely]] {
       return {};
     }
     const bool our_doing = closes() || is_cancellation(ec) || (closed_by_limit_ && ec);
-    return our_doing ? state.verdict : error{};
+    return our_doing ? lane.verdict : error{};
   }
 
-  /// Ends an operation whose handler is destroyed, and drops its reference. Out of line, because
-  /// each move of a handler leaves one to destroy.
-  BOOST_NOINLINE void abandon_operation(direction way) noexcept {
-    upcall none(*this);
-    end(way, {}, false, none);
+  /// Fetches what an operation's end and the next one's start will use.
+  void prefetch() const noexcept {
+    platform::prefetch_all(&mutex, sizeof(stream_guard) - sizeof(stream_alarm));
   }
 
-  /// The stream is being destroyed.
-  void shut_down(bool close) noexcept {
+ protected:
+  stream_guard(engine& core, stream_rules rules) noexcept
+      : stream_alarm(core), rules_(rules), limits_(core.clock()) {}
+  ~stream_guard() = default;
+
+  /// The stream is being destroyed. None of the virtual functions below is called afterwards.
+  void stop(bool close) noexcept {
     const std::lock_guard held(mutex);
-    shut_down_ = true;
-    for (lane& state : lanes_) {
-      if (state.busy()) state.signal.emit(asio::cancellation_type::terminal);
+    stopped_ = true;
+    for (stream_lane& lane : lanes_) {
+      if (lane.busy()) lane.signal.emit(asio::cancellation_type::terminal);
     }
     if (close) close_transport();
     disarm();
   }
 
- protected:
-  stream_guard(asio::any_io_executor ex, stream_rules rules)
-      : rules_(rules),
-        core_(driver_of(ex).core()),
-        limits_(core_.clock()),
-        executor_(std::move(ex)) {}
-  ~stream_guard() = default;
+  [[nodiscard]] stream_limits& limits() noexcept { return limits_; }
 
   virtual void close_transport() noexcept = 0;
 
   /// What the kernel has yet to get across, where the platform can tell.
   virtual std::optional<std::size_t> unsent_bytes() noexcept = 0;
+
+  /// The next layer's executor when the latest operation began.
+  [[nodiscard]] virtual asio::any_io_executor io_executor() const = 0;
 
  private:
   /// For an operation that has been cancelled, and may need to be again.
@@ -214,169 +173,39 @@ class stream_guard : public limit {
 
   [[nodiscard]] bool closes() const noexcept { return rules_ == stream_rules::closing; }
   [[nodiscard]] bool any_busy() const noexcept { return lanes_[0].busy() || lanes_[1].busy(); }
-  [[nodiscard]] engine& core() const noexcept final { return core_; }
-
-  template <class Handler>
-  void note_executor(lane& state, [[maybe_unused]] const Handler& handler) {
-    if constexpr (has_serial_executor<Handler>) {
-      const auto& ex = asio::get_associated_executor(handler, executor_);
-      bool same = false;
-      if constexpr (std::derived_from<std::decay_t<decltype(ex)>, asio::any_io_executor>) {
-        same = static_cast<const asio::any_io_executor&>(ex) == executor_;
-      }
-      if (!same) {
-        if (!state.elsewhere) state.elsewhere = std::make_unique<asio::any_completion_executor>();
-        *state.elsewhere = asio::prefer(erase<asio::any_completion_executor>(ex),
-                                        asio::execution::outstanding_work.untracked);
-        return;
-      }
-    }
-    state.elsewhere.reset();
-  }
-
-  /// The handler's slot and context may be gone before the stream is.
-  static void forget_handler(lane& state) noexcept {
-    lane::link_type::cut(state);
-    if (state.elsewhere && !state.busy()) *state.elsewhere = nullptr;
-  }
 
   /// When the operation that is pending or starting that way next needs attention.
   [[nodiscard]] time_point look_at(direction way) noexcept {
     if (of(way).verdict != error{}) [[unlikely]] {
       return repeats_[static_cast<std::size_t>(way)].next_at;
     }
-    return std::min(limits_.due(way), limits_.sample_at(way));
+    return limits_.look_at(way);
   }
 
-  /// Makes the alarm ring by `when`. Returns false at the pending cap.
-  bool arm(time_point when) noexcept {
-    if (when >= armed_for_ || shut_down_) [[likely]] {
-      return true;
-    }
-    const held_lock held = core_.lock();
-    if (!enrolled() && !core_.enroll(held, *this)) return false;
-    core_.set(held, *this, when, core_.now(held));
-    armed_for_ = when;
-    armed_ = true;
-    return true;
-  }
-
-  void disarm() noexcept {
-    armed_for_ = never;
-    if (!std::exchange(armed_, false)) return;
-    const bool fired = std::exchange(fired_, false);
-    core_.withdraw(core_.lock(), *this, fired ? outcome::fired : outcome::aborted);
-  }
-
-  bool should_visit(held_lock& engine_lock, time_point rang_at) final {
-    engine_lock.unlock();
+  void finish(const upcall& running) noexcept {
+    const boost::intrusive_ptr<stream_guard> last_use(this, false);
     const std::lock_guard held(mutex);
-    if (shut_down_) return false;
-    armed_for_ = never;
-    time_point passed = time_point::min();
-    bool wanted = false;
-    for (const direction way : both_directions) {
-      lane& state = of(way);
-      if (!state.busy()) continue;
-      if (look_at(way) > rang_at || std::exchange(state.started_late, false)) {
-        arm(look_at(way));
-        continue;
-      }
-      wanted = true;
-      if (state.verdict == error{} && limits_.due(way) <= rang_at) {
-        passed = std::max(passed, limits_.due(way));
-      }
-    }
-    if (!wanted && armed_for_ == never) disarm();
-    if (!wanted || !armed_) return false;
-    const held_lock again = core_.lock();
-    if (!enrolled() || !awaits_io(again, passed)) return true;
-    armed_for_ = time_point::min();
-    return false;
+    if (upcall_ == &running) upcall_ = nullptr;
+    if (!any_busy()) disarm();
   }
 
-  void visit(time_point rang_at) final {
-    for (const direction way : both_directions) {
-      std::unique_lock held(mutex);
-      const lane& state = of(way);
-      if (!state.busy()) continue;
-      if (look_at(way) > rang_at) {
-        arm(look_at(way));
-        continue;
-      }
-      const errand what{rang_at, static_cast<std::uint8_t>(way)};
-      if (state.elsewhere) {
-        const asio::any_completion_executor ex = hold_work(*state.elsewhere);
-        held.unlock();
-        dispatch_visit(ex, *this, what);
-      } else {
-        held.unlock();
-        dispatch_visit(executor_, *this, what);
-      }
-    }
-  }
-
-  // By now this may be another operation, or have other limits.
-  void act(held_lock& engine_lock, const errand& what) final {
-    engine_lock.unlock();
-    const std::lock_guard held(mutex);
-    const auto way = static_cast<direction>(what.part);
-    if (!of(way).busy() || shut_down_) return;
-    if (of(way).verdict != error{}) {
-      if (look_at(way) <= what.rang_at) cancel(way);
-    } else {
-      if (limits_.sample_at(way) != never) limits_.note_unsent(unsent_bytes(), now());
-      if (limits_.due(way) <= what.rang_at) expire(way, what.rang_at);
-    }
-    if (of(way).busy()) arm(look_at(way));
-  }
-
-  void expire(direction way, time_point rang_at) {
-    {
-      const held_lock held = core_.lock();
-      core_.count_fired(held, *this, limits_.due(way));
-    }
-    fired_ = true;
-    // Closing ends the other direction too, which must not then miss a limit of its own.
-    const direction other = way == direction::read ? direction::write : direction::read;
-    if (closes() && of(other).busy() && limits_.due(other) <= rang_at) {
-      of(other).verdict = limits_.cause(other);
-    }
-    cut_short(way, limits_.cause(way));
-  }
-
-  void cut_short(direction way, error why) {
-    lane& state = of(way);
-    state.verdict = why;
-    repeats_[static_cast<std::size_t>(way)] = {now()};
-    // A teardown is over only once the stream is closed, and some streams take no cancellation.
-    if (closes() || state.kind == stream_operation::teardown || !state.signal.has_handler()) {
-      closed_by_limit_ = true;
-      close_transport();
-    } else {
-      cancel(way);
-    }
-  }
-
-  void cancel(direction way) {
-    repeat& again = repeats_[static_cast<std::size_t>(way)];
-    again.next_at = next_repeat(again.first, now(), core_.clock().is_virtual());
-    of(way).signal.emit(asio::cancellation_type::terminal);
-  }
+  inline bool should_visit(held_lock& engine_lock, time_point rang_at) final;
+  inline void visit(time_point rang_at) final;
+  inline void act(held_lock& engine_lock, const errand& what) final;
+  inline void expire(direction way, time_point rang_at);
+  inline void cut_short(direction way, error why);
+  inline void cancel(direction way);
 
   stream_rules rules_;
-  bool armed_ = false;
-  bool fired_ = false;
   bool closed_by_limit_ = false;
-  bool shut_down_ = false;
-  time_point armed_for_ = never;
+  bool stopped_ = false;
   upcall* upcall_ = nullptr;
   std::thread::id upcall_thread_;
-  engine& core_;
   stream_limits limits_;
-  std::array<lane, 2> lanes_;
-  asio::any_io_executor executor_;
+  std::array<stream_lane, 2> lanes_;
   std::array<repeat, 2> repeats_{};
 };
 
 }  // namespace tickwheel::detail
+
+#include <tickwheel/detail/stream/stream_expiry.hpp>

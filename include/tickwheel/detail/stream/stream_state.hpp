@@ -1,84 +1,70 @@
 #pragma once
 
-#include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
 #include <tickwheel/detail/stream/layers.hpp>
-#include <tickwheel/detail/stream/stream_guard.hpp>
+#include <tickwheel/detail/stream/stream_completion.hpp>
+#include <tickwheel/detail/stream/stream_home.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(buffer.hpp)
-#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <optional>
 
 namespace tickwheel::detail {
 
-/// What sets `timed_stream` apart from `basic_stream`.
+/// The policy of `timed_stream`.
 struct cancelling_stream {
   static constexpr stream_rules rules = stream_rules::cancelling;
   static error_code code_for(error why) noexcept { return why; }
 };
 
-/// Ends a guarded operation, whether its handler is called or destroyed.
-template <class Policy, direction Way>
-class stream_completion {
- public:
-  explicit stream_completion(stream_guard& guard) noexcept
-      : guard_(guard.share_with_operation().detach()) {}
-
-  stream_completion(stream_completion&& other) noexcept
-      : guard_(std::exchange(other.guard_, nullptr)) {}
-  stream_completion(const stream_completion&) = delete;
-  stream_completion& operator=(const stream_completion&) = delete;
-  stream_completion& operator=(stream_completion&&) = delete;
-
-  ~stream_completion() {
-    if (guard_ != nullptr) [[unlikely]] {
-      guard_->abandon_operation(Way);
-    }
+/// Cheaper than `buffer_size`, which walks the whole of a sequence such as Beast's headers.
+template <class Buffers>
+bool has_bytes(const Buffers& buffers) noexcept {
+  const auto end = asio::buffer_sequence_end(buffers);
+  for (auto each = asio::buffer_sequence_begin(buffers); each != end; ++each) {
+    if (asio::const_buffer(*each).size() != 0) return true;
   }
+  return false;
+}
 
-  /// Otherwise the caller's slot goes straight to the next layer.
-  [[nodiscard]] inline_signal::slot_type slot() const noexcept
-    requires(Policy::rules == stream_rules::cancelling)
-  {
-    return guard_->of(Way).signal.slot();
-  }
-
-  template <class Handler, class... Results>
-  void operator()(Handler&& handler, error_code ec, Results&&... results) && {
-    stream_guard& guard = *std::exchange(guard_, nullptr);
-    stream_guard::upcall running(guard);
-    if (const error why = guard.end(Way, ec, !ec, running); why != error{})
-      ec = Policy::code_for(why);
-    std::forward<Handler>(handler)(ec, std::forward<Results>(results)...);
-  }
-
- private:
-  stream_guard* guard_;  // Owns a reference.
-};
-
+/// What has to be made before the guard, and outlive it.
 template <class NextLayer>
 struct layer_holder {
-  template <class... Args>
-  explicit layer_holder(std::in_place_t /*tag*/, Args&&... args)
-      : layer(std::forward<Args>(args)...) {}
+  struct context_bound {
+    template <class... Args>
+    explicit context_bound(std::in_place_t /*tag*/, Args&&... args)
+        : layer(std::forward<Args>(args)...), executor(layer.get_executor()) {}
 
-  NextLayer layer;
+    NextLayer layer;
+
+    /// A copy, which the wheel's thread can read while a new socket is assigned to the layer.
+    std::optional<std::decay_t<decltype(layer.get_executor())>> executor;
+  };
+
+  template <class... Args>
+  explicit layer_holder(std::in_place_t tag, Args&&... args)
+      : bound(tag, tag, std::forward<Args>(args)...),
+        home(stream_home::of(erase(*bound->executor))) {}
+
+  std::optional<context_bound> bound;
+  std::shared_ptr<stream_home> home;
 };
 
 /// The next layer and its limits. Pending operations keep it alive.
 template <class NextLayer, class Policy>
-class stream_state final : public layer_holder<NextLayer>, public stream_guard {
+class stream_state final : layer_holder<NextLayer>, public stream_guard, leftover {
   using holder = layer_holder<NextLayer>;
+  using layer_type = std::remove_reference_t<NextLayer>;
 
  public:
-  // No member function may be called before the bases are made.
   template <class... Args>
   explicit stream_state(std::in_place_t tag, Args&&... args)
       : holder(tag, std::forward<Args>(args)...),
-        stream_guard(erase(holder::layer.get_executor()), Policy::rules) {}
+        stream_guard(holder::home->core(), Policy::rules) {}
 
-  [[nodiscard]] std::remove_reference_t<NextLayer>& transport() noexcept { return holder::layer; }
+  [[nodiscard]] layer_type& transport() noexcept { return holder::bound->layer; }
 
   void set_idle(direction way, duration span) {
     require_limit(way == direction::read ? "the read-idle limit" : "the write-idle limit", span);
@@ -90,9 +76,20 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
     change_limits([&](stream_limits& limits) { limits.set_shared_idle(span); });
   }
 
+  void set_min_rate(direction way, const min_rate& rate) {
+    change_limits([&](stream_limits& limits) { limits.set_min_rate(way, rate); });
+  }
+
   void close() noexcept {
     const std::lock_guard held(mutex);
     close_transport();
+  }
+
+  /// The stream is being destroyed, and is about to drop its reference.
+  void shut_down(bool close) noexcept {
+    stop(close);
+    left_over_ = references() != 1;
+    if (left_over_) holder::home->keep(*this);
   }
 
   /// Starts `start(next_layer, handler)` under the limits. `blanks` are the results of a refusal.
@@ -102,7 +99,7 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
       this->template run<Way>(what, std::forward<Handler>(handler), start, blanks...);
     };
     return asio::async_initiate<Token, void(error_code, Results...)>(
-        initiate_on(executor(), launch), token);
+        initiation<decltype(launch)>{this, launch}, token);
   }
 
   template <direction Way, class Token, class Buffers>
@@ -111,63 +108,129 @@ class stream_state final : public layer_holder<NextLayer>, public stream_guard {
       this->template transfer<Way>(std::forward<Handler>(handler), data);
     };
     return asio::async_initiate<Token, void(error_code, std::size_t)>(
-        initiate_on(executor(), launch), token, buffers);
+        initiation<decltype(launch)>{this, launch}, token, buffers);
   }
 
  private:
+  /// It has an executor for the sake of `asio::cancel_after`.
+  template <class Launch>
+  struct initiation {
+    using executor_type = asio::any_io_executor;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return self->current_executor(); }
+
+    template <class... Args>
+    void operator()(Args&&... args) const {
+      launch(std::forward<Args>(args)...);
+    }
+
+    stream_state* self;
+    Launch launch;
+  };
+
   ~stream_state() = default;
+
+  [[nodiscard]] asio::any_io_executor current_executor() {
+    return erase(transport().get_executor());
+  }
+
+  void follow_executor() noexcept {
+    const auto& current = transport().get_executor();
+    if (*holder::bound->executor != current) [[unlikely]] {
+      holder::bound->executor.emplace(current);
+    }
+  }
+
+  template <class Handler, class... Results>
+  void refuse(Handler&& handler, const error_code& why, const Results&... blanks) {
+    post_result(current_executor(), std::forward<Handler>(handler), std::tuple(why, blanks...));
+  }
 
   template <direction Way, class Handler, class Start, class... Results>
   void run(stream_operation what, Handler&& handler, const Start& start, const Results&... blanks) {
+    constexpr bool closing = Policy::rules == stream_rules::closing;
     mutex.lock();
-    const scope_exit unlock([this] {
-      const bool last_use = unreferenced_ && mutex.depth_here() == 1;
-      mutex.unlock();
-      if (last_use) delete this;
-    });
-    if (error_code refusal = begin<Policy::rules>(Way, what, handler)) [[unlikely]] {
-      if (refusal == error::timeout) refusal = Policy::code_for(error::timeout);
-      return post_result(executor(), std::forward<Handler>(handler),
-                         std::tuple(refusal, blanks...));
+    const scope_exit unlock([this] { unlock_and_settle(); });
+    if (!closing && of(Way).busy()) [[unlikely]] {
+      return refuse(std::forward<Handler>(handler), asio::error::already_started, blanks...);
     }
-    start(transport(),
-          intercept(std::forward<Handler>(handler), stream_completion<Policy, Way>(*this)));
+    if (const error why = admit<Policy::rules>(Way, what); why != error{}) [[unlikely]] {
+      if (closing && why != error::too_many_timers) close_transport();
+      return refuse(std::forward<Handler>(handler), Policy::code_for(why), blanks...);
+    }
+    follow_executor();
+    auto& stored = begin<Policy::rules>(Way, std::forward<Handler>(handler));
+    start(transport(), stream_completion<std::decay_t<Handler>, Policy, Way>(*this, stored));
   }
 
   template <direction Way, class Handler, class Buffers>
   void transfer(Handler&& handler, const Buffers& data) {
-    const auto start = [&data]<class Done>(auto& stream, Done&& done) {
+    const auto start = [&data]<class Done>(layer_type& stream, Done&& done) {
       if constexpr (Way == direction::read) {
         stream.async_read_some(data, std::forward<Done>(done));
       } else {
         stream.async_write_some(data, std::forward<Done>(done));
       }
     };
-    if (asio::buffer_size(data) != 0) [[likely]] {
-      return run<Way>(stream_operation::transfer, std::forward<Handler>(handler), start,
+    if (has_bytes(data)) [[likely]] {
+      const auto measure_and_start = [&]<class Done>(layer_type& stream, Done&& done) {
+        if constexpr (Way == direction::read && is_bottom_layer<layer_type>) {
+          if (rate_meter* meter = limits().meter(Way)) meter->note_buffer(asio::buffer_size(data));
+        }
+        start(stream, std::forward<Done>(done));
+      };
+      return run<Way>(stream_operation::transfer, std::forward<Handler>(handler), measure_and_start,
                       std::size_t{0});
     }
     if (Policy::rules == stream_rules::closing && expired_at_rest(Way)) {
       close();
-      return post_result(executor(), std::forward<Handler>(handler),
-                         std::tuple(Policy::code_for(error::timeout), std::size_t{0}));
+      return refuse(std::forward<Handler>(handler), Policy::code_for(error::timeout),
+                    std::size_t{0});
     }
     // TLS uses an empty read as a way to post, even beside a real one.
     start(transport(), std::forward<Handler>(handler));
   }
 
-  // An operation that ends while it is being started may take the last reference with it.
+  // What is done under the lock may drop the last reference. It is then the holder that deletes.
   void destroy() noexcept override {
-    if (mutex.depth_here() == 0) return delete this;
+    if (mutex.depth_here() == 0) return delete_now();
     unreferenced_ = true;
   }
 
+  void unlock_and_settle() noexcept {
+    if (!unreferenced_ || mutex.depth_here() != 1) [[likely]] {
+      return mutex.unlock();
+    }
+    unreferenced_ = false;
+    mutex.unlock();
+    delete_now();
+  }
+
+  BOOST_NOINLINE void delete_now() noexcept {
+    if (left_over_) holder::home->let_go(*this);
+    delete this;
+  }
+
+  void drop_layer() noexcept override {
+    mutex.lock();
+    // What the layer has put in the slots points into it.
+    for (const direction way : both_directions) of(way).signal.clear();
+    holder::bound.reset();
+    unlock_and_settle();
+  }
+
   void close_transport() noexcept override { close_bottom_layer(transport()); }
+
   std::optional<std::size_t> unsent_bytes() noexcept override {
     return unsent_bytes_of(transport());
   }
 
+  [[nodiscard]] asio::any_io_executor io_executor() const override {
+    return erase(*holder::bound->executor);
+  }
+
   bool unreferenced_ = false;
+  bool left_over_ = false;
 };
 
 }  // namespace tickwheel::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+// What a `stream_guard` does when its alarm rings.
+
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
+#include <tickwheel/detail/limit/repeats.hpp>
+#include <tickwheel/detail/stream/stream_guard.hpp>
+
+#include <algorithm>
+#include <mutex>
+
+namespace tickwheel::detail {
+
+bool stream_guard::should_visit(held_lock& engine_lock, time_point rang_at) {
+  engine_lock.unlock();
+  const std::lock_guard held(mutex);
+  if (stopped_) return false;
+  note_rung();
+  time_point passed = time_point::min();
+  bool wanted = false;
+  for (const direction way : both_directions) {
+    stream_lane& lane = of(way);
+    if (!lane.busy()) continue;
+    if (look_at(way) > rang_at || std::exchange(lane.started_late, false)) {
+      arm(look_at(way));
+      continue;
+    }
+    wanted = true;
+    if (lane.verdict == error{} && limits_.due(way) <= rang_at) {
+      passed = std::max(passed, limits_.due(way));
+    }
+  }
+  if (!wanted && !will_ring()) disarm();
+  if (!wanted || !armed()) return false;
+  const held_lock again = core().lock();
+  if (!enrolled() || !awaits_io(again, passed)) return true;
+  note_put_off();
+  return false;
+}
+
+void stream_guard::visit(time_point rang_at) {
+  for (const direction way : both_directions) {
+    std::unique_lock held(mutex);
+    if (!of(way).busy() || stopped_) continue;
+    if (look_at(way) > rang_at) {
+      arm(look_at(way));
+      continue;
+    }
+    const asio::any_io_executor io = io_executor();
+    const asio::any_completion_executor own = of(way).newest->executor(io);
+    held.unlock();
+    const errand what{rang_at, static_cast<std::uint8_t>(way)};
+    if (own) {
+      dispatch_visit(own, *this, what);
+    } else {
+      dispatch_visit(io, *this, what);
+    }
+  }
+}
+
+// By now this may be another operation, or have other limits.
+void stream_guard::act(held_lock& engine_lock, const errand& what) {
+  engine_lock.unlock();
+  const std::lock_guard held(mutex);
+  const auto way = static_cast<direction>(what.part);
+  if (!of(way).busy() || stopped_) return;
+  if (of(way).verdict != error{}) {
+    if (look_at(way) <= what.rang_at) cancel(way);
+  } else if (look_at(way) <= what.rang_at) {
+    const bool samples = limits_.needs_unsent(way);
+    limits_.note_waiting(way, what.rang_at, samples ? unsent_bytes() : std::nullopt);
+    if (limits_.due(way) <= what.rang_at) expire(way, what.rang_at);
+  }
+  if (of(way).busy() && !stopped_) arm(look_at(way));
+}
+
+void stream_guard::expire(direction way, time_point rang_at) {
+  count_expiry(limits_.due(way));
+  // Closing ends the other direction too, which must not then miss a limit of its own.
+  const direction other = way == direction::read ? direction::write : direction::read;
+  if (closes() && of(other).busy() && limits_.due(other) <= rang_at) {
+    of(other).verdict = limits_.expire(other);
+  }
+  cut_short(way, limits_.expire(way));
+}
+
+void stream_guard::cut_short(direction way, error why) {
+  stream_lane& lane = of(way);
+  lane.verdict = why;
+  repeats_[static_cast<std::size_t>(way)] = {now()};
+  // A teardown is over only once the stream is closed, and some streams take no cancellation.
+  if (closes() || lane.kind == stream_operation::teardown || !lane.signal.has_handler()) {
+    closed_by_limit_ = true;
+    close_transport();
+  } else {
+    cancel(way);
+  }
+}
+
+void stream_guard::cancel(direction way) {
+  repeat& again = repeats_[static_cast<std::size_t>(way)];
+  again.next_at = next_repeat(again.first, now(), core().clock().is_virtual());
+  of(way).signal.emit(asio::cancellation_type::terminal);
+}
+
+}  // namespace tickwheel::detail
