@@ -159,11 +159,9 @@ class server {
     if (!acceptor_.is_open()) co_return false;
     error_code ec;
     waiting_.insert(&stream);
-    // [timed_stream_idle]
     stream.set_read_idle(config_.idle);
     const std::size_t size = co_await stream.async_read_some(buffer.prepare(read_size), into(ec));
     if (ec == tickwheel::error::idle) say(peer_of(stream.next_layer()), ": idle");
-    // [/timed_stream_idle]
     stream.set_read_idle(0s);
     waiting_.erase(&stream);
     buffer.commit(size);

@@ -18,6 +18,11 @@ tick 1
 tick 2
 tick 3"
 
+exits 0 stream_limits
+equal "$output" "after 9 bytes: the peer fell below the stream's minimum data rate
+got a request for /first
+timed out; the socket is closed"
+
 exits 0 scheduler_tour
 matches "$output" "^ran once
 the answer is 42

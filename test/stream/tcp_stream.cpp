@@ -60,6 +60,7 @@ class script {
     run();
     stream_->expires_after(-1s);
     stream_->async_write_some(asio::buffer("x", 1), record("late, but there is room"));
+    lines_.emplace_back(stream_->socket().is_open() ? "open meanwhile" : "closed at once");
     run();
     reconnect();
     stream_->expires_after(5ms);

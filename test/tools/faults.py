@@ -41,7 +41,7 @@ IN_HEADERS = [
     ("a cancellation that is not repeated", "limit_state", "if (first || !in_grace) emit", "if (first) emit", "repeats"),
     ("a goodbye that is cut short", "limit_state", "return now < from;", "return false;", "repeats"),
     ("a limit judged during a stall", "limit", "if (loop.io_seen(held, deadline)) return false;", "if (true) return false;", "repeats"),
-    ("a second read let in", "stream_state", "!closing && of(Way).busy()", "false", "timed_stream"),
+    ("a second read let in", "stream_state", "stream_rules::cancelling && of(Way).busy()", "stream_rules::cancelling && false", "timed_stream"),
     ("progress that renews nothing", "stream_guard", "note_end(way, !ec, bytes)", "note_end(way, false, bytes)", "timed_stream"),
     ("a pending read given a new deadline", "stream_guard", "!closes() || !(connecting || of(way).busy())", "true", "tcp_stream"),
     ("an attempt with no time left", "retry_op", "      if (plan_.out_of_time(clock_.now())) {", "      if (false) {", "async_retry"),

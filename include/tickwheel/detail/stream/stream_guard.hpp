@@ -68,6 +68,11 @@ class stream_guard : public stream_alarm {
     });
   }
 
+  void close() noexcept {
+    const std::lock_guard held(mutex);
+    if (!stopped_) close_transport();
+  }
+
   void copy_settings(const stream_guard& other) { limits_.copy_settings(other.limits_); }
 
   /// Whether nothing is pending that way, and its deadline has passed.

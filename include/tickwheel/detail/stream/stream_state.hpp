@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
 #include <tickwheel/detail/stream/layers.hpp>
 #include <tickwheel/detail/stream/stream_completion.hpp>
@@ -80,11 +81,6 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     change_limits([&](stream_limits& limits) { limits.set_min_rate(way, rate); });
   }
 
-  void close() noexcept {
-    const std::lock_guard held(mutex);
-    close_transport();
-  }
-
   /// The stream is being destroyed, and is about to drop its reference.
   void shut_down(bool close) noexcept {
     stop(close);
@@ -128,6 +124,18 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     Launch launch;
   };
 
+  /// Beast closes a stream that is past its limit just before it calls the handler, and not while
+  /// the operation starts.
+  struct close_first {
+    template <class Handler, class... Results>
+    void operator()(Handler&& handler, error_code ec, Results&&... results) const {
+      if (ec != error::too_many_timers) guard->close();
+      std::forward<Handler>(handler)(ec, std::forward<Results>(results)...);
+    }
+
+    boost::intrusive_ptr<stream_guard> guard;
+  };
+
   ~stream_state() = default;
 
   [[nodiscard]] asio::any_io_executor current_executor() {
@@ -143,19 +151,22 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
 
   template <class Handler, class... Results>
   void refuse(Handler&& handler, const error_code& why, const Results&... blanks) {
-    post_result(current_executor(), std::forward<Handler>(handler), std::tuple(why, blanks...));
+    if constexpr (Policy::rules == stream_rules::closing) {
+      post_result(current_executor(), intercept(std::forward<Handler>(handler), close_first{this}),
+                  std::tuple(why, blanks...));
+    } else {
+      post_result(current_executor(), std::forward<Handler>(handler), std::tuple(why, blanks...));
+    }
   }
 
   template <direction Way, class Handler, class Start, class... Results>
   void run(stream_operation what, Handler&& handler, const Start& start, const Results&... blanks) {
-    constexpr bool closing = Policy::rules == stream_rules::closing;
     mutex.lock();
     const scope_exit unlock([this] { unlock_and_settle(); });
-    if (!closing && of(Way).busy()) [[unlikely]] {
+    if (Policy::rules == stream_rules::cancelling && of(Way).busy()) [[unlikely]] {
       return refuse(std::forward<Handler>(handler), asio::error::already_started, blanks...);
     }
     if (const error why = admit<Policy::rules>(Way, what); why != error{}) [[unlikely]] {
-      if (closing && why != error::too_many_timers) close_transport();
       return refuse(std::forward<Handler>(handler), Policy::code_for(why), blanks...);
     }
     follow_executor();
@@ -183,7 +194,6 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
                       std::size_t{0});
     }
     if (Policy::rules == stream_rules::closing && expired_at_rest(Way)) {
-      close();
       return refuse(std::forward<Handler>(handler), Policy::code_for(error::timeout),
                     std::size_t{0});
     }
