@@ -40,7 +40,6 @@ class stream_alarm : public limit {
 
   /// It has rung. It still keeps `run()` alive, until `disarm`.
   void note_rung() noexcept { armed_for_ = never; }
-  void note_put_off() noexcept { armed_for_ = time_point::min(); }
 
   [[nodiscard]] bool armed() const noexcept { return armed_; }
   [[nodiscard]] bool will_ring() const noexcept { return armed_for_ != never; }
@@ -52,6 +51,8 @@ class stream_alarm : public limit {
   }
 
  private:
+  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final { return true; }
+
   engine& core_;
   time_point armed_for_ = never;
   bool armed_ = false;

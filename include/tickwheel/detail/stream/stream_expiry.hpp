@@ -6,7 +6,6 @@
 #include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/stream/stream_guard.hpp>
 
-#include <algorithm>
 #include <mutex>
 
 namespace tickwheel::detail {
@@ -16,26 +15,18 @@ bool stream_guard::should_visit(held_lock& engine_lock, time_point rang_at) {
   const std::lock_guard held(mutex);
   if (stopped_) return false;
   note_rung();
-  time_point passed = time_point::min();
   bool wanted = false;
   for (const direction way : both_directions) {
     stream_lane& lane = of(way);
     if (!lane.busy()) continue;
     if (look_at(way) > rang_at || std::exchange(lane.started_late, false)) {
       arm(look_at(way));
-      continue;
-    }
-    wanted = true;
-    if (lane.verdict == error{} && limits_.due(way) <= rang_at) {
-      passed = std::max(passed, limits_.due(way));
+    } else {
+      wanted = true;
     }
   }
   if (!wanted && !will_ring()) disarm();
-  if (!wanted || !armed()) return false;
-  const held_lock again = core().lock();
-  if (!enrolled() || !awaits_io(again, passed)) return true;
-  note_put_off();
-  return false;
+  return wanted && armed();
 }
 
 void stream_guard::visit(time_point rang_at) {

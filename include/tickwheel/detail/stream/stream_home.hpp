@@ -82,7 +82,7 @@ class stream_service final : public asio::execution_context::service {
 };
 
 inline std::shared_ptr<stream_home> stream_home::of(const asio::any_io_executor& ex) {
-  driver_of(ex);  // The wheel learns from `ex` where to run.
+  driver_of(ex);  // It rejects an empty executor.
   return asio::use_service<stream_service>(context_of(ex)).home();
 }
 
