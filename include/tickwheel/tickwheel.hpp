@@ -21,6 +21,7 @@
 #include <tickwheel/judged_attempt.hpp>
 #include <tickwheel/lateness_histogram.hpp>
 #include <tickwheel/map_capacity.hpp>
+#include <tickwheel/min_rate.hpp>
 #include <tickwheel/missed_tick.hpp>
 #include <tickwheel/now.hpp>
 #include <tickwheel/real_timer.hpp>
@@ -30,7 +31,6 @@
 #include <tickwheel/run_virtual.hpp>
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/task_scheduler.hpp>
-#include <tickwheel/tcp_stream.hpp>
 #include <tickwheel/time_budget.hpp>
 #include <tickwheel/time_hold.hpp>
 #include <tickwheel/timed_stream.hpp>
@@ -43,3 +43,7 @@
 #include <tickwheel/wheel_ticker.hpp>
 #include <tickwheel/wheel_timer.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
+
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
+#include <tickwheel/tcp_stream.hpp>
+#endif
