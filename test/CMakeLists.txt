@@ -44,10 +44,10 @@ endfunction()
 
 add_suites(timers
   wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/tick_state
-  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/idle_timer asio/time_budget ticker/wheel_ticker
+  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
 add_suites(threaded
-  asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
+  asio/time_hold asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
   stream/stream_handlers stream/min_rate)

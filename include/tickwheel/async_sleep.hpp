@@ -14,7 +14,8 @@ namespace tickwheel {
 template <detail::io_executor Executor,
           detail::asio::completion_token_for<void(detail::error_code)> Token =
               detail::asio::default_completion_token_t<Executor>>
-auto async_sleep(const Executor& ex, clamped_duration delay, Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
+auto async_sleep(const Executor& ex, clamped_duration delay, Token&& token = Token(),
+                 detail::call_site where = detail::call_site::current()) {
   return detail::asio::async_initiate<Token, void(detail::error_code)>(
       detail::initiate_sleep<Executor>{ex, where}, token, delay);
 }
@@ -23,14 +24,16 @@ auto async_sleep(const Executor& ex, clamped_duration delay, Token&& token = Tok
 template <
     detail::execution_context Context,
     detail::asio::completion_token_for<void(detail::error_code)> Token = detail::default_token>
-auto async_sleep(Context& context, clamped_duration delay, Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
+auto async_sleep(Context& context, clamped_duration delay, Token&& token = Token(),
+                 detail::call_site where = detail::call_site::current()) {
   return async_sleep(context.get_executor(), delay, std::forward<Token>(token), where);
 }
 
 /// As above, on the handler's own executor, such as a coroutine's.
 template <
     detail::asio::completion_token_for<void(detail::error_code)> Token = detail::default_token>
-auto async_sleep(clamped_duration delay, Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
+auto async_sleep(clamped_duration delay, Token&& token = Token(),
+                 detail::call_site where = detail::call_site::current()) {
   return detail::asio::async_initiate<Token, void(detail::error_code)>(
       detail::initiate_sleep_here{where}, token, delay);
 }

@@ -154,7 +154,8 @@ class delay_queue {
   auto async_pop(Token&& token = Token()) {
     const auto start = [self = state_]<class Handler>(Handler&& handler) {
       self->gate.start(
-          detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}));
+          detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}),
+          {detail::tool::queue});
     };
     return detail::asio::async_initiate<Token, void(error_code, pop_result)>(
         detail::initiate_on(state_->gate.executor(), start), token);

@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/support/push_macros.hpp>
 
+#include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/scheduler/scheduler_thread.hpp>
 #include <tickwheel/detail/scheduler/task_function.hpp>
@@ -58,7 +59,7 @@ class task_scheduler {
 
   /// Runs tasks on an executor or an execution context.
   explicit task_scheduler(const detail::executor_or_context<>& ex)
-      : executor_(ex.get()), tasks_(make_scheduler(executor_)) {}
+      : executor_(ex.get()), tasks_(make_scheduler(executor_, ex.site())) {}
 
   /// Runs tasks one after another on a thread of its own, which starts with the first task.
   task_scheduler() : task_scheduler(wheel_options()) {}
@@ -70,7 +71,7 @@ class task_scheduler {
                           std::function<void()> on_thread_start = nullptr)
       : thread_(std::make_unique<detail::scheduler_thread>(options, std::move(on_thread_start))),
         executor_(thread_->executor()),
-        tasks_(make_scheduler(executor_)) {}
+        tasks_(make_scheduler(executor_, {})) {}
 
   task_scheduler(const task_scheduler&) = delete;             ///< Fixed in place.
   task_scheduler(task_scheduler&&) = delete;                  ///< Fixed in place.
@@ -97,13 +98,21 @@ class task_scheduler {
   /// Runs `function` once, `delay` from now.
   template <detail::task_function F>
   task_handle schedule_after(clamped_duration delay, F function) {
-    return add(delay, std::move(function), detail::run_once());
+    return add({}, delay, std::move(function), detail::run_once());
   }
 
   /// Runs `function` once, at `when`. If that has passed, it runs promptly, but not inline.
   template <detail::task_function F>
   task_handle schedule_at(clamped_time_point when, F function) {
-    return add(when, std::move(function), detail::run_once());
+    return add({}, when, std::move(function), detail::run_once());
+  }
+
+  /// Runs `function` once, at a time on the wall clock. It follows steps of that clock as
+  /// `wall_timer` does, until it is rescheduled.
+  template <int = 0, class Duration, detail::task_function F>
+  task_handle schedule_at(std::chrono::sys_time<Duration> when, F function,
+                          detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_wall_time(when), std::move(function), detail::run_by_wall_clock());
   }
 
   /// Run `n` is due at `initial + n * period` from now. Late runs follow each other without a
@@ -127,7 +136,7 @@ class task_scheduler {
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
                                      missed_tick missed,
                                      on_failure failure = on_failure::keep_going) {
-    return add(initial, std::move(function), every(period, missed, failure));
+    return add({}, initial, std::move(function), every(period, missed, failure));
   }
 
   /// Each run is due `period` after the previous one ended. Throws `std::invalid_argument` unless
@@ -135,21 +144,78 @@ class task_scheduler {
   template <detail::task_function F>
   task_handle schedule_with_fixed_delay(clamped_duration initial, clamped_duration period,
                                         F function, on_failure failure = on_failure::keep_going) {
-    return add(initial, std::move(function), every(period, std::nullopt, failure));
+    return add({}, initial, std::move(function), every(period, std::nullopt, failure));
   }
 
   /// As `schedule_after`, but the result or exception goes to a future, and is not logged.
   template <detail::task_function F>
   [[nodiscard]] task_future<detail::task_result<F>> submit_after(clamped_duration delay,
                                                                  F function) {
-    return submit(delay, std::move(function));
+    return submit({}, delay, std::move(function));
   }
 
   /// As `submit_after`, at `when`.
   template <detail::task_function F>
   [[nodiscard]] task_future<detail::task_result<F>> submit_at(clamped_time_point when, F function) {
-    return submit(when, std::move(function));
+    return submit({}, when, std::move(function));
   }
+
+  /// @cond
+  // The same members, which also learn their caller's line. They are the better match for a chrono
+  // value, and the ones above stay what a pointer to a member names.
+
+  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
+  task_handle schedule_after(When&& when, F function,
+                             detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
+               detail::run_once());
+  }
+
+  template <int = 0, std::convertible_to<clamped_time_point> When, detail::task_function F>
+  task_handle schedule_at(When&& when, F function,
+                          detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_time_point(std::forward<When>(when)), std::move(function),
+               detail::run_once());
+  }
+
+  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
+  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
+                                     std::same_as<missed_tick> auto missed,
+                                     on_failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
+               every(period, missed, failure));
+  }
+
+  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F,
+            std::same_as<on_failure> Failure = on_failure>
+  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
+                                     Failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
+               every(period, missed_tick::burst, failure));
+  }
+
+  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
+  task_handle schedule_with_fixed_delay(When&& when, clamped_duration period, F function,
+                                        on_failure failure = on_failure::keep_going,
+                                        detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
+               every(period, std::nullopt, failure));
+  }
+
+  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
+  [[nodiscard]] task_future<detail::task_result<F>> submit_after(
+      When&& when, F function, detail::call_site where = detail::call_site::current()) {
+    return submit(where, clamped_duration(std::forward<When>(when)), std::move(function));
+  }
+
+  template <int = 0, std::convertible_to<clamped_time_point> When, detail::task_function F>
+  [[nodiscard]] task_future<detail::task_result<F>> submit_at(
+      When&& when, F function, detail::call_site where = detail::call_site::current()) {
+    return submit(where, clamped_time_point(std::forward<When>(when)), std::move(function));
+  }
+  /// @endcond
 
   /// Refuses further tasks, and cancels and returns those with a run still to come. Does not wait
   /// for a running task. A second call returns none.
@@ -170,15 +236,15 @@ class task_scheduler {
  private:
   using scheduler_ptr = boost::intrusive_ptr<detail::scheduler>;
 
-  static scheduler_ptr make_scheduler(const executor_type& ex) {
+  static scheduler_ptr make_scheduler(const executor_type& ex, detail::call_site made_at) {
     detail::driver& home = detail::driver_of(ex);
     if (detail::runs_anywhere_on(home.context(), ex))
-      return new detail::scheduler(home.core(), nullptr);
+      return new detail::scheduler(home.core(), nullptr, made_at);
     auto dispatch = std::make_shared<detail::scheduler::dispatcher>(
         [ex](detail::limit& task, const detail::limit::errand& what) {
           detail::dispatch_visit(ex, task, what);
         });
-    return new detail::scheduler(home.core(), std::move(dispatch));
+    return new detail::scheduler(home.core(), std::move(dispatch), made_at);
   }
 
   static detail::run_every every(clamped_duration period, std::optional<missed_tick> fixed_rate,
@@ -188,21 +254,25 @@ class task_scheduler {
   }
 
   template <class When, class F, class Rule>
-  task_handle add(When when, F function, Rule rule) {
+  task_handle add(detail::call_site where, When when, F function, Rule rule) {
     // Once it is added, the task may run and destroy this object.
     if (thread_) thread_->ensure_started(tasks_);
     boost::intrusive_ptr<detail::task> task(
         new detail::function_task<F, Rule>(*tasks_, std::move(function), rule), false);
-    const detail::time_point now = tasks_->clock().now();
-    tasks_->add(*task, detail::due_time(when, now), now);
+    if constexpr (std::same_as<When, clamped_wall_time>) {
+      tasks_->add(*task, when, where);
+    } else {
+      const detail::time_point now = tasks_->clock().now();
+      tasks_->add(*task, detail::due_time(when, now), now, where);
+    }
     return detail::handle_access::to(std::move(task));
   }
 
   template <class When, class F>
-  task_future<detail::task_result<F>> submit(When when, F function) {
+  task_future<detail::task_result<F>> submit(detail::call_site where, When when, F function) {
     detail::promising<F> promised(std::move(function));
     auto result = promised.get_future();
-    return {add(when, std::move(promised), detail::run_once()), std::move(result)};
+    return {add(where, when, std::move(promised), detail::run_once()), std::move(result)};
   }
 
   std::unique_ptr<detail::scheduler_thread> thread_;

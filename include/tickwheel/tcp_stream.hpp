@@ -78,10 +78,18 @@ class basic_stream {
     using other = basic_stream<Protocol, OtherExecutor, RatePolicy>;  ///< That stream.
   };
 
-  /// Makes the socket from the arguments. There are no limits at first.
+  /// Makes the socket from an executor, a context or a socket. There are no limits at first.
+  template <class Arg>
+    requires(!std::derived_from<std::remove_cvref_t<Arg>, basic_stream> &&
+             std::constructible_from<socket_type, Arg>)
+  explicit basic_stream(Arg&& arg, detail::call_site where = detail::call_site::current())
+      : state_(new state(std::in_place, std::forward<Arg>(arg)), false) {
+    state_->made_at = where;
+  }
+
+  /// As above, from several arguments.
   template <class First, class... Rest>
-    requires(!std::derived_from<std::remove_cvref_t<First>, basic_stream> &&
-             std::constructible_from<socket_type, First, Rest...>)
+    requires(sizeof...(Rest) != 0 && std::constructible_from<socket_type, First, Rest...>)
   explicit basic_stream(First&& first, Rest&&... rest)
       : state_(new state(std::in_place, std::forward<First>(first), std::forward<Rest>(rest)...),
                false) {}

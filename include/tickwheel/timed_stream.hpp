@@ -69,9 +69,19 @@ class timed_stream {
         timed_stream<typename next_layer_type::template rebind_executor<OtherExecutor>::other>;
   };
 
-  /// Makes the next layer from `args`. There are no limits at first.
+  /// Makes the next layer from `arg`. There are no limits at first.
+  template <class Arg>
+    requires(!std::same_as<std::remove_cvref_t<Arg>, timed_stream> &&
+             std::constructible_from<NextLayer, Arg>)
+  explicit timed_stream(Arg&& arg, detail::call_site where = detail::call_site::current())
+      : state_(new state(std::in_place, std::forward<Arg>(arg)), false) {
+    state_->made_at = where;
+  }
+
+  /// As above, from any other number of arguments.
   template <class... Args>
-    requires(!(std::same_as<std::remove_cvref_t<Args>, timed_stream> || ...) &&
+    requires(sizeof...(Args) != 1 &&
+             !(std::same_as<std::remove_cvref_t<Args>, timed_stream> || ...) &&
              std::constructible_from<NextLayer, Args...>)
   explicit timed_stream(Args&&... args)
       : state_(new state(std::in_place, std::forward<Args>(args)...), false) {}

@@ -129,7 +129,9 @@ class basic_wall_timer {
   /// Blocks until the deadline. On virtual time, moves the clock there instead.
   void wait() {
     detail::engine& core = timer_.core();
-    const auto time_left = [&] { return detail::between(core.wall().now(), timer_.entry.wall.when); };
+    const auto time_left = [&] {
+      return detail::between(core.wall().now(), timer_.entry.wall.when);
+    };
     if (core.clock().is_virtual()) return core.advance(time_left());
     // In parts, to notice a step.
     for (auto left = time_left(); left.count() > 0; left = time_left()) {
@@ -160,7 +162,9 @@ class basic_wall_timer {
   /// Deprecated by Asio, and kept for code that still calls it. Never fails.
   /// @{
   std::size_t cancel(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel()); }
-  std::size_t cancel_one(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel_one()); }
+  std::size_t cancel_one(detail::error_code& ec) noexcept {
+    return detail::succeed(ec, cancel_one());
+  }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
 
   std::size_t expires_at(clamped_wall_time expiry, detail::error_code& ec) noexcept {
@@ -168,7 +172,8 @@ class basic_wall_timer {
   }
 
   [[nodiscard]] duration expires_from_now() const noexcept {
-    return std::chrono::ceil<duration>(detail::between(timer_.core().wall().now(), timer_.entry.wall.when));
+    return std::chrono::ceil<duration>(
+        detail::between(timer_.core().wall().now(), timer_.entry.wall.when));
   }
 
   std::size_t expires_from_now(clamped_duration delay) noexcept { return expires_after(delay); }

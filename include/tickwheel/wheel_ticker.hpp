@@ -124,7 +124,7 @@ class basic_wheel_ticker {
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the ticker cancels the wait.
   template <int = 0, detail::asio::completion_token_for<void(detail::error_code)> Token =
-                detail::asio::default_completion_token_t<Executor>>
+                         detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     return timer_->template async_wait<Token>(token, {detail::tool::ticker, where});
   }

@@ -21,9 +21,9 @@ struct timer_access;
 
 /// `asio::steady_timer` on a timing wheel.
 ///
-/// Two things differ. Deadlines round up, by at most a tick and a 64th of the delay. And cancellation is final: after `cancel`,
-/// `expires_*` or destruction, a wait whose handler has not started gets `operation_aborted`, even
-/// if it was due.
+/// Two things differ. Deadlines round up, by at most a tick and a 64th of the delay. And
+/// cancellation is final: after `cancel`, `expires_*` or destruction, a wait whose handler has not
+/// started gets `operation_aborted`, even if it was due.
 ///
 /// Thread safety: distinct objects are safe, shared ones are not.
 template <detail::io_executor Executor = detail::asio::any_io_executor>
@@ -163,7 +163,7 @@ class basic_wheel_timer {
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
   template <int = 0, detail::asio::completion_token_for<void(detail::error_code)> Token =
-                detail::asio::default_completion_token_t<Executor>>
+                         detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     return timer_.template async_wait<Token>(token, {detail::tool::wheel_timer, where});
   }
@@ -174,7 +174,9 @@ class basic_wheel_timer {
   /// Deprecated by Asio, and kept for code that still calls it. Never fails.
   /// @{
   std::size_t cancel(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel()); }
-  std::size_t cancel_one(detail::error_code& ec) noexcept { return detail::succeed(ec, cancel_one()); }
+  std::size_t cancel_one(detail::error_code& ec) noexcept {
+    return detail::succeed(ec, cancel_one());
+  }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
 
   std::size_t expires_at(clamped_time_point expiry, detail::error_code& ec) noexcept {

@@ -80,8 +80,8 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
     return {driver_.core().holds(), where};
   }
 
-  /// Steps the virtual wall clock either way, and leaves `now()` alone. The next `poll()` or `run()`
-  /// delivers what became due.
+  /// Steps the virtual wall clock either way, and leaves `now()` alone. The next `poll()` or
+  /// `run()` delivers what became due.
   ///
   /// Throws `std::logic_error` on the real clock.
   void step_wall_clock(clamped_duration step) { driver_.core().step_wall_clock(step); }

@@ -61,8 +61,9 @@ std::string time_to(time_point deadline, time_point now) {
 std::string in_words(const std::map<std::string, group>& groups, std::size_t elsewhere,
                      time_point now) {
   std::vector<std::pair<std::string, group>> rows(groups.begin(), groups.end());
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const auto& a, const auto& b) { return a.second.count > b.second.count; });
+  std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
+    return a.second.count != b.second.count ? a.second.count > b.second.count : a.first < b.first;
+  });
   std::size_t total = elsewhere;
   std::size_t left_out = 0;
   std::string text;
@@ -107,7 +108,8 @@ std::string engine::describe_pending() {
     if (entry->kind == entry_kind::alarm) {
       note(static_cast<alarm*>(entry)->source(origins_), deadline);
     }
-    for (wait_op* op = entry->waits; op != nullptr; op = entry->after(*op)) note(op->source, deadline);
+    for (wait_op* op = entry->waits; op != nullptr; op = entry->after(*op))
+      note(op->source, deadline);
     if (steps % entries_under_lock == 0) mutex_.let_others_in();
   }
   const std::size_t elsewhere = std::min<std::size_t>(pending, admission_.pending());

@@ -40,7 +40,8 @@ void engine::tick() {
   const scope_exit set_timer_again([&] {
     schedule_.flush();
     const bool behind = !finished || due_.without_turn() != 0 || catch_up_.running();
-    ticks_.end_tick(behind ? horizon : std::min(schedule_.next_event(), wall_.next_check()), now(held));
+    ticks_.end_tick(behind ? horizon : std::min(schedule_.next_event(), wall_.next_check()),
+                    now(held));
   });
   queue_turns(budget);
 }

@@ -30,8 +30,8 @@ std::size_t deliveries_of(timer_entry& entry, time_point horizon, std::size_t mo
 
 }  // namespace
 
-schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due, wall_clock& wall,
-                   memory_source& memory)
+schedule::schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
+                   wall_clock& wall, memory_source& memory)
     : clock_(clock),
       ticks_(ticks),
       due_(due),
@@ -156,7 +156,8 @@ bool schedule::collect(time_point horizon, time_point seen_until, std::size_t st
     return target < slots.now() || slots.advance(target, how, left, deadline_of, expire);
   };
 
-  for (timer_entry* entry = nullptr; left != 0 && (entry = wall_.next_outdated()) != nullptr; --left) {
+  for (timer_entry* entry = nullptr; left != 0 && (entry = wall_.next_outdated()) != nullptr;
+       --left) {
     if (entry->in_wheel()) file(*entry);
   }
   while (left != 0 && !caught_up_.empty()) {

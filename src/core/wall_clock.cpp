@@ -14,7 +14,9 @@ duration plus(duration a, duration b) noexcept {
   return later_by(time_point(a), b).time_since_epoch();
 }
 
-duration machine_wall_time() noexcept { return std::chrono::system_clock::now().time_since_epoch(); }
+duration machine_wall_time() noexcept {
+  return std::chrono::system_clock::now().time_since_epoch();
+}
 
 }  // namespace
 
@@ -65,7 +67,8 @@ void wall_clock::check(time_point steady_now) noexcept {
   if (steady_now < next_check_ || (watched_.empty() && outdated_.empty())) return;
   next_check_ = steady_.is_virtual() ? never : steady_now + between_checks;
   const duration measured = measure_offset();
-  const bool stepped_forward = plus(measured, steady_.is_virtual() ? duration() : least_step) < offset_;
+  const bool stepped_forward =
+      plus(measured, steady_.is_virtual() ? duration() : least_step) < offset_;
   if (stepped_forward) outdated_.take_all(watched_);
   if (stepped_forward || steady_.is_virtual()) offset_ = measured;
 }

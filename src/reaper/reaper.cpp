@@ -29,7 +29,8 @@ duration shortest_idle_limit(const reaper_limits& limits) noexcept {
 
 }  // namespace
 
-boost::intrusive_ptr<reaper> reaper::create(engine& core, const reaper_limits& limits, call_site made_at) {
+boost::intrusive_ptr<reaper> reaper::create(engine& core, const reaper_limits& limits,
+                                            call_site made_at) {
   boost::intrusive_ptr<reaper> made(new reaper(core, made_at), false);
   made->set_limits(limits);
   return made;

@@ -42,11 +42,20 @@ void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexce
   core_->withdraw(held, entry, how);
 }
 
-void scheduler::add(task& entry, time_point when, time_point now) {
+void scheduler::add(task& entry, time_point when, time_point now, call_site where) {
   held_lock held = core_->lock();
   enroll(held, entry);
+  entry.source_ = core_->origins(held).id_of({tool::scheduler, where, made_at_});
   entry.due_ = when;
   core_->set(held, entry, when, now);
+}
+
+void scheduler::add(task& entry, wall_time when, call_site where) {
+  held_lock held = core_->lock();
+  enroll(held, entry);
+  entry.source_ = core_->origins(held).id_of({tool::scheduler, where, made_at_});
+  core_->set_on_wall_clock(held, entry, when);
+  entry.due_ = entry.expiry;
 }
 
 std::size_t scheduler::stop() noexcept {
@@ -105,7 +114,8 @@ bool task::should_visit(held_lock& held, time_point /*now*/) {
     run(held);
     return false;
   }
-  if (std::exchange(ready_, true)) return true;
+  if (ready_) return true;
+  ready_ = true;
   task_hook::unlink();
   owner.ready_.push_back(*this);
   return true;
@@ -144,6 +154,8 @@ void task::run(held_lock& held) {
 bool task::run_once(held_lock& held) {
   scheduler& owner = *owner_;
   engine& core = *owner.core_;
+  if (core.stepped_back(held, *this)) return false;
+  if (on_wall_clock) due_ = expiry;
   core.count_fired(held, *this, due_);
   running_ = true;
   if (!periodic) owner.withdraw(held, *this, outcome::fired);
@@ -168,7 +180,8 @@ bool task::run_once(held_lock& held) {
     drop(held);
     return false;
   }
-  if (!std::exchange(rescheduled_, false)) due_ = *again;
+  if (!rescheduled_) due_ = *again;
+  rescheduled_ = false;
   if (due_ > now || owner.stopped_) missed_turns_ = 0;
   if (missed_turns_ != 0 && !core.stopped(held)) return true;
   core.set(held, *this, due_, now);
@@ -228,7 +241,7 @@ bool task::expired() const noexcept {
 
 time_point task::due() const noexcept {
   const held_lock held = owner_->core_->lock();
-  return due_;
+  return on_wall_clock ? expiry : due_;
 }
 
 time_point task::now() const noexcept { return owner_->clock().now(); }

@@ -74,15 +74,18 @@ Erased erase(const Executor& ex) {
 template <io_executor Executor = asio::any_io_executor>
 class executor_or_context {
  public:
-  executor_or_context(Executor ex, call_site where = call_site::current()) : executor_(std::move(ex)), site_(where) {}
+  executor_or_context(Executor ex, call_site where = call_site::current())
+      : executor_(std::move(ex)), site_(where) {}
 
   template <io_executor Other>
     requires(std::constructible_from<Executor, Other> ||
              std::same_as<Executor, asio::any_io_executor>)
-  executor_or_context(const Other& ex, call_site where = call_site::current()) : executor_(convert(ex)), site_(where) {}
+  executor_or_context(const Other& ex, call_site where = call_site::current())
+      : executor_(convert(ex)), site_(where) {}
 
   template <execution_context Context>
-  executor_or_context(Context& context, call_site where = call_site::current()) : executor_(context.get_executor()), site_(where) {}
+  executor_or_context(Context& context, call_site where = call_site::current())
+      : executor_(context.get_executor()), site_(where) {}
 
   [[nodiscard]] const Executor& get() const noexcept { return executor_; }
   [[nodiscard]] call_site site() const noexcept { return site_; }

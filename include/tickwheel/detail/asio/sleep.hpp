@@ -1,6 +1,7 @@
 #pragma once
 
-// The initiations of `async_sleep` and `async_sleep_until`. `When` is a duration, or a time on either clock.
+// The initiations of `async_sleep` and `async_sleep_until`. `When` is a duration, or a time on
+// either clock.
 
 #include <tickwheel/detail/asio/wait_handler.hpp>
 
@@ -17,7 +18,8 @@ struct initiate_sleep {
     const executor_ref<Executor, const Executor&> io(executor);
     const origin source{tool::sleep, site};
     if constexpr (std::same_as<When, wall_time>) {
-      start_wait(io, until_wall_time{when, &io.core().wall(), source}, std::forward<Handler>(handler));
+      start_wait(io, until_wall_time{when, &io.core().wall(), source},
+                 std::forward<Handler>(handler));
     } else {
       const time_point expiry = due_time(when, io.core().clock().now());
       start_wait(io, until{expiry, source}, std::forward<Handler>(handler));
@@ -34,8 +36,8 @@ struct initiate_sleep_here {
     using executor_type = asio::associated_executor_t<std::decay_t<Handler>, asio::system_executor>;
     static_assert(has_own_executor<std::decay_t<Handler>> && io_executor<executor_type>,
                   "this token has no executor; call async_sleep(executor, delay, token)");
-    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor()), site}(
-        std::forward<Handler>(handler), when);
+    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor()),
+                                  site}(std::forward<Handler>(handler), when);
   }
 
   call_site site;

@@ -23,7 +23,8 @@ class timer_base : pinned {
    public:
     using executor_type = Executor;
 
-    initiation(timer_base& timer, const origin& source) noexcept : timer_(&timer), source_(source) {}
+    initiation(timer_base& timer, const origin& source) noexcept
+        : timer_(&timer), source_(source) {}
 
     [[nodiscard]] const Executor& get_executor() const noexcept { return timer_->executor(); }
 

@@ -21,8 +21,8 @@ namespace tickwheel::detail {
 /// are in a fine one, so that they are punctual and long ones need no further cascade.
 class schedule : pinned {
  public:
-  schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due, wall_clock& wall,
-           memory_source& memory);
+  schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
+           wall_clock& wall, memory_source& memory);
 
   /// Puts the entry where its deadline belongs.
   void file(timer_entry& entry) noexcept {

@@ -95,7 +95,7 @@ class timer_entry : public wheel_node {
   bool has_several_waits : 1 = false;
 
   bool in_fine_wheel : 1 = false;
-  bool periodic : 1 = false;  ///< It is an `elastic_entry` that has a `period`.
+  bool periodic : 1 = false;       ///< It is an `elastic_entry` that has a `period`.
   bool on_wall_clock : 1 = false;  ///< It is an `elastic_entry` that goes by its `wall_part`.
 
  private:

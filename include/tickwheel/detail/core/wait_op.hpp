@@ -73,7 +73,7 @@ class wait_op : pinned {
   route way : 2;
   bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives there.
   std::uint8_t pooled_lines : 3 = 0;  ///< Zero: the handler's allocator owns the memory.
-  std::uint8_t route_state : 2 = 0;  ///< For the derived class, which would otherwise grow.
+  std::uint8_t route_state : 2 = 0;   ///< For the derived class, which would otherwise grow.
 
  protected:
   explicit wait_op(route by) noexcept : way(by) {}

@@ -23,8 +23,8 @@ struct wall_deadline : list_node {
 /// Turns wall-clock deadlines into steady ones, and notices when the wall clock is stepped.
 ///
 /// A step back is noticed when a deadline seems to have come, since that is checked against the
-/// wall clock itself. A step forward, or a resume, is noticed by `check`, about once a second. Every
-/// wall deadline is then out of date, and is filed again.
+/// wall clock itself. A step forward, or a resume, is noticed by `check`, about once a second.
+/// Every wall deadline is then out of date, and is filed again.
 ///
 /// `now` is safe from any thread. The engine's lock guards the rest.
 class wall_clock : pinned {

@@ -143,6 +143,9 @@ class map_state final : public limit {
   void destroy() noexcept override { delete this; }
   [[nodiscard]] engine& core() const noexcept override { return core_; }
   bool should_visit(held_lock& /*held*/, time_point /*now*/) override { return true; }
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept override {
+    return origins.id_of({.kind = tool::map});
+  }
   void visit(time_point now) override { dispatch_visit(executor_, *this, {now}); }
 
   template <class From>

@@ -90,7 +90,8 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
 /// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all.
 class reaper final : public alarm {
  public:
-  static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits, call_site made_at);
+  static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits,
+                                             call_site made_at);
 
   [[nodiscard]] time_point activity_now() const noexcept {
     return activity_time(core_->clock(), margin_.load(std::memory_order_relaxed));
@@ -121,7 +122,8 @@ class reaper final : public alarm {
   using list_by = boost::intrusive::list<watched, boost::intrusive::base_hook<Hook>,
                                          boost::intrusive::constant_time_size<false>>;
 
-  reaper(engine& core, call_site made_at) noexcept : core_(core.share(core.lock())), made_at_(made_at) {}
+  reaper(engine& core, call_site made_at) noexcept
+      : core_(core.share(core.lock())), made_at_(made_at) {}
   ~reaper() = default;
 
   void destroy() noexcept override { delete this; }

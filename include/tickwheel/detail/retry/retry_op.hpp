@@ -227,7 +227,7 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
     if (!pause_) pause_.emplace(this->executor());
     pause_->expires_after(delay);
     pause_->async_wait(
-        this->step([this, before_hedge](error_code ec) { pause_ended(ec, before_hedge); }));
+        this->step([this, before_hedge](error_code ec) { pause_ended(ec, before_hedge); }), site_);
   }
 
   void pause_ended(error_code ec, bool before_hedge) {

@@ -49,6 +49,7 @@ class task : public limit, public task_hook {
   friend class scheduler;
 
   [[nodiscard]] engine& core() const noexcept final;
+  [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
   bool should_visit(held_lock& held, time_point now) final;
   void visit(time_point now) final;
   void act(held_lock& held, const errand& what) final;
@@ -59,10 +60,11 @@ class task : public limit, public task_hook {
 
   boost::intrusive_ptr<scheduler> owner_;
   time_point due_;
-  bool ready_ = false;  // In the scheduler's list of that name.
-  bool running_ = false;
-  bool rescheduled_ = false;  // While running.
-  bool cancelled_ = false;
+  origin_id source_{};
+  bool ready_ : 1 = false;  // In the scheduler's list of that name.
+  bool running_ : 1 = false;
+  bool rescheduled_ : 1 = false;  // While running.
+  bool cancelled_ : 1 = false;
 
   // Turns that came while it was running, or on its way to. The run makes up for them.
   std::uint32_t missed_turns_ = 0;
@@ -74,15 +76,17 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   using dispatcher = std::function<void(limit&, const limit::errand&)>;
 
   /// Without a dispatcher, tasks run on whichever thread of the context finds them due.
-  scheduler(engine& core, std::shared_ptr<const dispatcher> dispatch) noexcept
+  scheduler(engine& core, std::shared_ptr<const dispatcher> dispatch, call_site made_at) noexcept
       : core_(core.share(core.lock())),
+        made_at_(made_at),
         dispatch_(std::move(dispatch)),
         has_executor_(dispatch_ != nullptr) {}
 
   [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
 
   /// Throws `system_error` once stopped, and at the pending cap.
-  void add(task& entry, time_point when, time_point now);
+  void add(task& entry, time_point when, time_point now, call_site where);
+  void add(task& entry, wall_time when, call_site where);
 
   /// Refuses new tasks and holds back the pending ones. Returns how many those are.
   std::size_t stop() noexcept;
@@ -108,6 +112,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
 
   engine::reference core_;
+  call_site made_at_;
   std::shared_ptr<const dispatcher> dispatch_;  // Released by `stop`.
   bool has_executor_;
   task_list waiting_;

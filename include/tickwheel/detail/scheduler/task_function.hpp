@@ -39,6 +39,10 @@ struct run_once {
   }
 };
 
+struct run_by_wall_clock : run_once {
+  wall_deadline wall{};
+};
+
 struct run_every {
   static constexpr bool periodic = true;
 
@@ -86,6 +90,11 @@ class function_task final : public task {
       if (rule_.fixed_rate) return ticks_due(next_due(), horizon, rule_.period, *rule_.fixed_rate);
     }
     return 1;
+  }
+
+  [[nodiscard]] wall_deadline* wall_part() noexcept override {
+    if constexpr (std::same_as<Rule, run_by_wall_clock>) return &rule_.wall;
+    return nullptr;
   }
 
   [[no_unique_address]] Rule rule_;

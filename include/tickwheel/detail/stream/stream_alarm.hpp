@@ -12,6 +12,9 @@ class stream_alarm : public limit {
  public:
   [[nodiscard]] time_point now() const noexcept { return core_.clock().now(); }
 
+  /// Of the stream. Set before its first operation.
+  call_site made_at;
+
  protected:
   explicit stream_alarm(engine& core) noexcept : core_(core) {}
   ~stream_alarm() = default;
@@ -52,6 +55,10 @@ class stream_alarm : public limit {
 
  private:
   [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final { return true; }
+
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
+    return origins.id_of({.kind = tool::stream, .made_at = made_at});
+  }
 
   engine& core_;
   time_point armed_for_ = never;

@@ -22,6 +22,11 @@ struct limit_terms {
   asio::cancellation_type type;
 };
 
+/// The same, for a deadline on the wall clock. `deadline` is what that amounts to at the start.
+struct wall_limit_terms : limit_terms {
+  wall_time wall;
+};
+
 /// The limit on one operation, apart from its handler. The engine's lock guards it.
 ///
 /// The operation's handler, the call that starts it, the engine and each visit own a reference. The
@@ -32,9 +37,6 @@ class limit_state : public limit {
   using link_type = slot_link<limit_state, spin_lock>;
 
   link_type* link = nullptr;
-
-  /// The user's call that set this limit.
-  [[nodiscard]] call_site site() const noexcept { return origin_.site; }
 
   /// The caller's own cancellation, passed on.
   void cancel_requested(held_lock& held, asio::cancellation_type type) {
@@ -73,7 +75,8 @@ class limit_state : public limit {
       cause_ = when <= now ? cause::timeout : cause::no_room;
       return false;
     }
-    core_.set(held, *this, deadline_ = when, now);
+    deadline_ = when;
+    set_alarm(held, when, now);
     return true;
   }
 
@@ -132,6 +135,15 @@ class limit_state : public limit {
   /// What first asked the operation to end.
   enum class cause : std::uint8_t { none, caller, timeout, no_room };
 
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
+    return origins.id_of({tool::timeout, origin_.site});
+  }
+
+  void set_alarm(const held_lock& held, time_point when, time_point now) noexcept {
+    if (on_wall_clock) return core_.set_on_wall_clock(held, *this, wall_part()->when);
+    core_.set(held, *this, when, now);
+  }
+
   [[nodiscard]] bool alone() const noexcept { return references() == (enrolled() ? 2U : 1U); }
 
   template <error_result Result>
@@ -148,7 +160,7 @@ class limit_state : public limit {
     if (finished_) return false;
     if (starting_.load(std::memory_order_acquire)) {
       // Another thread is still starting the operation, which could miss the emit.
-      core_.set(held, *this, expiry, expiry);
+      set_alarm(held, expiry, expiry);
       return false;
     }
     visiting_.store(true, std::memory_order_relaxed);
@@ -160,7 +172,8 @@ class limit_state : public limit {
   }
 
   void act(held_lock& held, const errand& what) final {
-    if (finished_) return;
+    if (finished_ || core_.stepped_back(held, *this)) return;
+    if (on_wall_clock) deadline_ = expiry;
     const bool first = passed_at_ == never || deadline_ <= what.rang_at;
     if (first && deadline_ != never)
       core_.count_fired(held, *this, std::exchange(deadline_, never));

@@ -16,10 +16,11 @@
 namespace tickwheel::detail {
 
 /// One operation under `timeout` or `deadline`: its limit, and the caller's handler.
-template <class Handler, io_executor IoExecutor, class Grace, bool IsCoroutine>
+template <class Handler, io_executor IoExecutor, class Grace, bool IsCoroutine, class Terms>
 class limited_op final : public limit_state {
   using pointer = boost::intrusive_ptr<limited_op>;
   using given_allocator = asio::associated_allocator_t<Handler>;
+  static constexpr bool has_wall_part = std::same_as<Terms, wall_limit_terms>;
   static constexpr bool recycles = has_default_allocator<Handler>;
   using own_allocator = limit_allocator<limited_op, Handler>;
 
@@ -125,8 +126,8 @@ class limited_op final : public limit_state {
   /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`. `on_own_wheel` says
   /// that `source` is known to be the engine of the context of `io`.
   template <class Failure, class Io, class From, std::invocable<completion> Initiate>
-  static void start(engine& source, bool on_own_wheel, const limit_terms& terms,
-                    const Grace& grace_rule, Io&& io, From&& handler, Initiate initiate) {
+  static void start(engine& source, bool on_own_wheel, const Terms& terms, const Grace& grace_rule,
+                    Io&& io, From&& handler, Initiate initiate) {
     auto theirs = asio::get_associated_cancellation_slot(handler);
     const pointer op =
         make(source, terms, grace_rule, std::forward<Io>(io), std::forward<From>(handler));
@@ -152,18 +153,23 @@ class limited_op final : public limit_state {
 
  private:
   template <class Io, class From>
-  limited_op(engine& source, const limit_terms& terms, Grace grace_rule, Io&& io, From&& handler,
+  limited_op(engine& source, const Terms& terms, Grace grace_rule, Io&& io, From&& handler,
              const own_allocator& allocator)
       : limit_state(source, terms),
         handler_(std::in_place, std::forward<From>(handler)),
         io_(std::in_place, std::forward<Io>(io)),
         allocator_(allocator),
-        grace_(std::move(grace_rule)) {}
+        grace_(std::move(grace_rule)) {
+    if constexpr (has_wall_part) {
+      wall_.when = terms.wall;
+      on_wall_clock = true;
+    }
+  }
 
   ~limited_op() = default;
 
   template <class Io, class From>
-  static pointer make(engine& source, const limit_terms& terms, const Grace& grace_rule, Io&& io,
+  static pointer make(engine& source, const Terms& terms, const Grace& grace_rule, Io&& io,
                       From&& handler) {
     own_allocator allocator = limit_allocator_for<limited_op>(handler);
     limited_op* const block = allocator.allocate(1);
@@ -235,6 +241,11 @@ class limited_op final : public limit_state {
     }
   }
 
+  [[nodiscard]] wall_deadline* wall_part() noexcept override {
+    if constexpr (has_wall_part) return &wall_;
+    return nullptr;
+  }
+
   [[nodiscard]] duration grace() const noexcept override { return grace_(IsCoroutine); }
 
   [[nodiscard]] bool insists() const noexcept override { return is_insistent<Grace>; }
@@ -260,6 +271,7 @@ class limited_op final : public limit_state {
   std::unique_ptr<context_watch> watch_;
   [[no_unique_address]] own_allocator allocator_;
   [[no_unique_address]] Grace grace_;
+  [[no_unique_address]] std::conditional_t<has_wall_part, wall_deadline, std::tuple<>> wall_;
 };
 
 }  // namespace tickwheel::detail

@@ -27,13 +27,20 @@ constexpr duration length_of(measured_deadline limit, time_point /*now*/) noexce
   return limit.length;
 }
 
-/// `Limit` is a duration, a time point or a `measured_deadline`.
+/// `Limit` is a duration, a time on either clock, or a `measured_deadline`.
 template <class Limit, class Executor, class Grace>
 struct limit_spec {
   static constexpr bool has_executor = !std::same_as<Executor, no_executor>;
 
-  [[nodiscard]] limit_terms terms(time_point now) const noexcept {
-    return {now, due_time(limit, now), {length_of(limit, now), site}, type};
+  [[nodiscard]] auto terms(engine& core) const noexcept {
+    const time_point now = core.clock().now();
+    if constexpr (std::same_as<Limit, wall_time>) {
+      const duration left = between(core.wall().now(), limit);
+      const time_point deadline = limit == wall_time::max() ? never : later_by(now, left);
+      return wall_limit_terms{{now, deadline, {left, site}, type}, limit};
+    } else {
+      return limit_terms{now, due_time(limit, now), {length_of(limit, now), site}, type};
+    }
   }
 
   Limit limit;
@@ -117,11 +124,10 @@ struct initiate_limited : initiation_holder<Initiation> {
     // If the limit is on the wheel of the operation's own context, its alarm hears of a shutdown.
     const bool on_own_wheel = !Spec::has_executor || !names_executor<Initiation>;
     using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.grace),
-                          (completes_as_coroutine<Signatures> || ...)>;
+                          (completes_as_coroutine<Signatures> || ...), decltype(spec.terms(core))>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
-        core, on_own_wheel, spec.terms(core.clock().now()), spec.grace,
-        std::forward<decltype(io)>(io), std::forward<Handler>(handler),
-        [&](typename op::completion&& done) {
+        core, on_own_wheel, spec.terms(core), spec.grace, std::forward<decltype(io)>(io),
+        std::forward<Handler>(handler), [&](typename op::completion&& done) {
           std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
         });
   }
