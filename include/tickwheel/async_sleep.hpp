@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/asio/sleep.hpp>
 
@@ -39,3 +41,5 @@ auto async_sleep(clamped_duration delay, Token&& token = Token(),
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

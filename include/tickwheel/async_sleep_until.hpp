@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/detail/asio/sleep.hpp>
@@ -67,3 +69,5 @@ auto async_sleep_until(std::chrono::sys_time<Duration> when, Token&& token = Tok
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/asio/executor_ref.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/reaper/reaper.hpp>
@@ -127,3 +129,5 @@ class idle_reaper {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

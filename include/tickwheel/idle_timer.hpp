@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
 #include <tickwheel/detail/core/activity_stamp.hpp>
@@ -151,3 +153,5 @@ class idle_timer : public basic_idle_timer<> {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

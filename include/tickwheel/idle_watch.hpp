@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/reaper/reaper.hpp>
 
 #include <utility>
@@ -80,3 +82,5 @@ class idle_watch {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

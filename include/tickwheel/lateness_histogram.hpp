@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/core/lateness_buckets.hpp>
 
@@ -44,3 +46,5 @@ class lateness_histogram {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <cstdint>
 
 namespace tickwheel {
@@ -13,3 +15,5 @@ enum class missed_tick : std::uint8_t {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

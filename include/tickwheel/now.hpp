@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/wheel_timer_service.hpp>
 
 #include <chrono>
@@ -16,3 +18,5 @@ template <detail::executor_source Source>
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

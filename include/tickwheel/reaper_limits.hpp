@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 
 #include <cstddef>
@@ -29,3 +31,5 @@ struct reaper_limits {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

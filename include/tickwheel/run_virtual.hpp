@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/asio/virtual_run.hpp>
@@ -39,3 +41,5 @@ inline std::size_t run_virtual_for(detail::asio::io_context& io, clamped_duratio
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

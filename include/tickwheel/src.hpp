@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 /// \file
 /// To compile faster, define `TICKWHEEL_SEPARATE_COMPILATION` for a whole program, and include this
 /// in exactly one of its source files. That file then holds the code that drives the wheel on Asio,
@@ -12,3 +14,5 @@
 
 #include <tickwheel/detail/asio/driver_impl.hpp>
 #include <tickwheel/detail/asio/routes_impl.hpp>
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/scheduler/scheduler.hpp>
@@ -76,3 +78,5 @@ struct detail::handle_access {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

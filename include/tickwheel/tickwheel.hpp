@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
 #include <tickwheel/async_sleep.hpp>
@@ -47,3 +49,5 @@
 #if !defined(TICKWHEEL_STANDALONE_ASIO)
 #include <tickwheel/tcp_stream.hpp>
 #endif
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/core/time_holds.hpp>
 
 #include <memory>
@@ -49,3 +51,5 @@ class [[nodiscard]] time_hold {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

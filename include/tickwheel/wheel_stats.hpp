@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/lateness_histogram.hpp>
 
 #include <cstddef>
@@ -21,3 +23,5 @@ struct wheel_stats {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

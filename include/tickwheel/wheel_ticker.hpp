@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
@@ -147,3 +149,5 @@ class wheel_ticker : public basic_wheel_ticker<> {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/driver.hpp>
@@ -125,3 +127,5 @@ driver& driver_of(const Executor& ex) {
 
 }  // namespace detail
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -123,7 +123,7 @@ BOOST_AUTO_TEST_CASE(on_a_busy_loop_no_limit_blames_a_reply_that_came_in_time) {
       watches[i] = reaper.watch([&](idle_event) { results.emplace_back(error::idle); });
       read()([&, i](error_code ec, std::size_t) {
         watches[i].reset();
-        results.push_back(ec);
+        note(results)(ec);
       });
     }
   }

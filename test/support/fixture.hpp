@@ -38,9 +38,10 @@ using strings = std::vector<std::string>;
     return std::string_view(thrown.what()).find(text) != std::string_view::npos; \
   })
 
-/// A handler that notes its error code.
+/// A handler that notes its error code. Any success is noted as `ok`: that of standalone Asio's
+/// sockets has a category of its own, and so would not compare equal.
 inline auto note(codes& into) {
-  return [&into](error_code ec, auto&&... /*rest*/) { into.push_back(ec); };
+  return [&into](error_code ec, auto&&... /*rest*/) { into.push_back(ec ? ec : ok); };
 }
 
 /// The code of the `system_error` that `action` throws.
