@@ -32,7 +32,7 @@ engine::engine(const wheel_options& options, event_loop& loop, memory_source& me
       loop_(loop),
       pool_(std::in_place, memory),
       admission_(options.max_pending, counters_, loop),
-      ticks_(clock_, loop, counters_.rearms),
+      ticks_(clock_, loop, counters_),
       catch_up_(options.virtual_time),
       options_(options),
       clock_(options.tick, options.virtual_time),

@@ -45,6 +45,16 @@ bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
 void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
   if (!entry.enrolled()) return;
   schedule_.remove(entry, entry_state::idle);
+  count_withdrawn(entry, how);
+}
+
+void engine::begin_withdrawal(const held_lock& /*held*/, alarm& entry) noexcept {
+  entry.prefetch_neighbours();
+  schedule_.stage(entry);
+  count_withdrawn(entry, outcome::aborted);
+}
+
+void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
   intrusive_ptr_release(&entry);
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();

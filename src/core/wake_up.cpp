@@ -28,7 +28,7 @@ void wake_up::set_timer() {
       request_tidy_up();
       throw;
     }
-    settings_.add();
+    counts_.rearms.add();
   }
   state_.timer_set();
 }

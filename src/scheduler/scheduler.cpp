@@ -42,6 +42,15 @@ void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexce
   core_->withdraw(held, entry, how);
 }
 
+// The caller lets go of the result without the lock.
+boost::intrusive_ptr<task> scheduler::finish_cancel(const held_lock& held) noexcept {
+  if (cancelled_last_) {
+    core_->finish_withdrawals(held);
+    cancelled_last_->task_hook::unlink();
+  }
+  return std::move(cancelled_last_);
+}
+
 void scheduler::add(task& entry, time_point when, time_point now, call_site where) {
   held_lock held = core_->lock();
   enroll(held, entry);
@@ -61,7 +70,9 @@ void scheduler::add(task& entry, wall_time when, call_site where) {
 std::size_t scheduler::stop() noexcept {
   // Handles keep this object alive, perhaps for longer than the executor's context.
   std::shared_ptr<const dispatcher> released;
+  boost::intrusive_ptr<task> cancelled;
   const held_lock held = core_->lock();
+  cancelled = finish_cancel(held);
   stopped_ = true;
   released.swap(dispatch_);
   return size_;
@@ -200,14 +211,26 @@ void task::drop(held_lock& held) noexcept {
 void task::abandon(held_lock& held) noexcept { drop(held); }
 
 bool task::cancel() noexcept {
-  // The task is usually cold, and so are its neighbours in two lists. Have their misses overlap.
-  platform::prefetch(this, sizeof(task));
+  platform::prefetch_all(this, sizeof(task) + 64);
   // The function may own the caller's handle.
   const boost::intrusive_ptr<task> keep(this);
-  held_lock held = owner_->core_->lock();
+  boost::intrusive_ptr<task> previous;
+  scheduler& owner = *owner_;
+  held_lock held = owner.core_->lock();
   if (!enrolled()) return false;
-  prefetch_neighbours();
-  drop(held);
+  if (!in_wheel() || ready_ || running_ || owner.stopped_) {
+    drop(held);
+    return true;
+  }
+  platform::prefetch(task_hook::next_);
+  platform::prefetch(task_hook::prev_);
+  previous = owner.finish_cancel(held);
+  owner.cancelled_last_ = keep;
+  owner.core_->begin_withdrawal(held, *this);
+  --owner.size_;
+  cancelled_ = true;
+  held.unlock();
+  release_function();
   return true;
 }
 

@@ -48,8 +48,9 @@ tickwheel_peer(libevent event2/event.h event_core)
 tickwheel_peer(libev ev.h ev)
 
 tickwheel_benchmark(bench_service
-  service/busy.cpp service/latency.cpp service/map.cpp service/reaper.cpp service/scheduler.cpp service/threads.cpp)
-tickwheel_benchmark(bench_server server/strands.cpp)
+  service/busy.cpp service/latency.cpp service/map.cpp service/pending.cpp service/reaper.cpp
+  service/scheduler.cpp service/threads.cpp)
+tickwheel_benchmark(bench_server server/sleepers.cpp server/strands.cpp)
 tickwheel_benchmark(bench_echo echo/memory.cpp echo/sockets.cpp)
 tickwheel_benchmark(bench_requests
   http/requests.cpp http/our_streams.cpp http/peer_streams.cpp http/replaced_stream.cpp)

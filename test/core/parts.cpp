@@ -55,8 +55,8 @@ struct parts {
   fake_loop loop;
   detail::wheel_clock clock;
   steady_clock::time_point start = clock.start_of(0);
-  detail::counter settings;
-  detail::wake_up ticks{clock, loop, settings};
+  detail::counters counts;
+  detail::wake_up ticks{clock, loop, counts};
   detail::due_list due;
   detail::wall_clock wall{clock};
   std::deque<inert_wait> waits;
@@ -76,7 +76,6 @@ BOOST_AUTO_TEST_CASE(the_divider_agrees_with_division_around_every_multiple) {
 }
 
 BOOST_FIXTURE_TEST_CASE(admission_holds_work_while_a_wait_needs_it, parts) {
-  detail::counters counts;
   detail::admission gate(2, counts, loop);
   BOOST_TEST(gate.admit());
   BOOST_TEST(gate.admit());

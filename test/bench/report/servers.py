@@ -38,7 +38,6 @@ def strands(get):
     for shape, work, ratio in [
         ("rearmed", "re-arm", 2), ("made_anew", "a timer for each request", 2),
         ("two_threads", "re-arm, two threads", 2), ("awaited", "re-arm, a coroutine waits", 1.5),
-        ("sleep", "async_sleep, 1 ms", 1.5), ("zero_sleep", "async_sleep, no delay", None),
     ]:
         for n in CONNECTIONS:
             ours, peer = (get("strands", shape, n, timer) for timer in ("wheel_timer", "steady_timer"))
@@ -48,7 +47,14 @@ def strands(get):
             least, peer = (get("strands", shape, n, timer) for timer in ("floor", "steady_timer"))
             yield Row(f"the floor of {shape}, {n:,}", least, "steady_timer", peer)
     ours, peer = (get("strands", "bytes", 100_000, timer) for timer in ("wheel_timer", "steady_timer"))
-    yield Row("bytes for a timer and its wait", ours, "steady_timer", peer)
+    yield Row("bytes for a timer and its wait", ours, "steady_timer", peer, ratio=1)
+
+
+def sleepers(get):
+    for n, ratio in [(100, 0.9), (20_000, 1.2)]:
+        for shape, peer in [("callback", "callback"), ("coroutine", "coroutine"), ("async_sleep", "coroutine")]:
+            yield Row(f"{shape}, {n:,}", get("sleepers", "cpu", n, shape), "steady_timer",
+                      get("sleepers", "cpu", n, f"steady_{peer}"), ratio=ratio)
 
 
 def limits_in_memory(get):
@@ -118,6 +124,7 @@ def sections(get):
         busy_table(get),
         comparison("A strand for each connection", "ns added to a request, by the number of connections.",
                    strands(get)),
+        comparison("Waits that fire", "CPU ns for a wait, by the number of sleepers.", sleepers(get)),
         comparison("Limits in memory", "Percent added to a coroutine echo, by the number of connections.",
                    limits_in_memory(get)),
         comparison("Limits on sockets", "ns added to a request, with 3,000 connections.", limits_on_sockets(get)),

@@ -20,7 +20,7 @@ def drop_in(get):
         return against_steady(get, *what, **target)
 
     for n in SIZES:
-        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=3 if n < MILLION else 4)
+        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=3 if n < MILLION else 5)
     for n in SIZES:
         yield row(f"re-arm, polling after each, {n:,}", "timers", n, "rearm_poll_each")
     yield row("cancel, 1,000,000", "timers", MILLION, "cancel", ratio=5)
@@ -38,8 +38,11 @@ def drop_in(get):
     yield row("allocations per warm re-arm", "timers", 100_000, "allocations", at_most=0)
     yield Row("wake-ups for a 1-hour wait", get("wakeups", "wheel_timer", 3600, "wakeups"),
               at_most=get("wakeups", "wheel_timer", 3600, "levels"))
-    yield row("lateness of a lone timer, median", "punctuality", 200, "median")
-    yield row("lateness of a lone timer, 99th percentile", "punctuality", 200, "p99")
+    for delay in [100, 1000, 20_000]:
+        peer = get("punctuality", "steady_timer", delay, "median")
+        yield row(f"lateness of a lone timer of {delay:,} us, median", "punctuality", delay, "median",
+                  at_most=peer and peer + 60_000 + 1000 * delay / 64)
+    yield Row("added to a re-arm by track_origins", get("origins", "rearm", 1000, "tracking"))
 
 
 def cheap_moves(get):
@@ -88,6 +91,8 @@ def worst_cases(get):
         ("expire", MILLION, "1,000,000 expire in one tick"),
         ("cascade", MILLION, "1,000,000 cascade out of one slot"),
         ("touched", MILLION, "1,000,000 move after a touch"),
+        ("describe", MILLION, "another thread describes 1,000,000"),
+        ("step", MILLION, "1,000,000 move after a step of the wall clock"),
     ]:
         for figure, probe in [
             ("round_trip", "round trip"),

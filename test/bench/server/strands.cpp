@@ -7,8 +7,6 @@
 #include "support/paired.hpp"
 #include "support/threads.hpp"
 
-#include <tickwheel/async_sleep.hpp>
-
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -167,47 +165,6 @@ figures beside_steady_timer(std::size_t count) {
                  rounds_for(count), 1);
 }
 
-/// Coroutines on strands that yield, in one way or another, between their requests.
-template <class Yield>
-method yielding(const char* name, std::size_t count, Yield yield) {
-  const auto io = std::make_shared<asio::io_context>(1);
-  std::vector<asio::any_io_executor> strands(count);
-  for (auto& strand : strands) strand = asio::make_strand(*io);
-  const std::size_t each = std::max<std::size_t>(8, 2000 / count);
-  return {name, [io, state = std::pair(io, std::move(strands)), each, yield] {
-            std::size_t served = 0;
-            for (const auto& ex : state.second)
-              asio::co_spawn(ex, yield(ex, each, served), asio::detached);
-            io->restart();
-            const double spent = cpu_ns([&] { io->run(); });
-            check(served == each * state.second.size(), "every coroutine woke each time");
-            return per(spent, served);
-          }};
-}
-
-template <int Milliseconds>
-figures sleeping(std::size_t count) {
-  using executor = asio::any_io_executor;
-  using asio::use_awaitable;
-  const auto posts = [](executor ex, std::size_t n, std::size_t& served) -> asio::awaitable<void> {
-    for (; n != 0; --n, ++served) co_await asio::post(ex, use_awaitable);
-  };
-  const auto waits = [](executor ex, std::size_t n, std::size_t& served) -> asio::awaitable<void> {
-    for (steady_timer timer(ex); n != 0; --n, ++served) {
-      timer.expires_after(Milliseconds * 1ms);
-      co_await timer.async_wait(use_awaitable);
-    }
-  };
-  const auto sleeps = [](executor /*ex*/, std::size_t n,
-                         std::size_t& served) -> asio::awaitable<void> {
-    for (; n != 0; --n, ++served)
-      co_await tickwheel::async_sleep(Milliseconds * 1ms, use_awaitable);
-  };
-  return compare({yielding("bare", count, posts), yielding("steady_timer", count, waits),
-                  yielding("wheel_timer", count, sleeps)},
-                 rounds_for(count), 1);
-}
-
 template <class Use>
 double bytes_each(std::size_t count) {
   const std::size_t before = heap_bytes();
@@ -230,8 +187,6 @@ const suite registered([] {
     add("strands/made_anew", count, beside_steady_timer<made_anew>, 3);
     add("strands/two_threads", count, beside_steady_timer<rearmed, 2>, 3);
     add("strands/awaited", count, beside_steady_timer<awaited>, 3);
-    add("strands/sleep", count, sleeping<1>, 3);
-    add("strands/zero_sleep", count, sleeping<0>, 3);
   }
   add("strands/bytes", 100'000, bytes, 1);
 });

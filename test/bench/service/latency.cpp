@@ -9,12 +9,12 @@ namespace bench {
 namespace {
 
 template <class Timer>
-figures punctuality(std::size_t waits) {
+figures punctuality(std::size_t delay_us) {
   asio_loop<Timer> loop(1);
   Timer& timer = loop.timers[0];
   std::vector<double> late;
-  for (const step next : in_order(1, scaled(waits), {1ms, 3ms})) {
-    timer.expires_after(next.delay());
+  for (std::size_t left = scaled(delay_us > 1000 ? 25 : 200); left != 0; --left) {
+    timer.expires_after(microseconds(delay_us));
     timer.async_wait([&](error_code ec) {
       check(!ec && steady::now() >= timer.expiry(), "the timer fired, and not early");
       late.push_back(to_ns(steady::now() - timer.expiry()));
@@ -90,7 +90,9 @@ figures move_touched(std::size_t count) {
 
 template <class Timer>
 void add_timer() {
-  add_for<Timer>("punctuality", 200, punctuality<Timer>);
+  for (const std::size_t delay_us : {100UL, 1000UL, 20'000UL}) {
+    add_for<Timer>("punctuality", delay_us, punctuality<Timer>);
+  }
   add_for<Timer>("stall_none", 0, no_load<Timer>);
   add_for<Timer>("stall_expire", million, expire_together<Timer>);
 }

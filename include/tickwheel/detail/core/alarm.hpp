@@ -31,7 +31,10 @@ class alarm : public elastic_entry {
   /// The context is shutting down, and has withdrawn the alarm. May release the lock.
   virtual void abandon(held_lock& /*held*/) noexcept {}
 
-  [[nodiscard]] bool enrolled() const noexcept { return state() != entry_state::idle; }
+  [[nodiscard]] bool enrolled() const noexcept {
+    const entry_state now = state();
+    return now != entry_state::idle && now != entry_state::staged;
+  }
 
   [[nodiscard]] std::uint32_t references() const noexcept {
     return references_.load(std::memory_order_acquire);

@@ -162,6 +162,11 @@ class engine : pinned {
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
 
+  /// Withdraws an alarm that is `in_wheel`, but leaves it there while its neighbours are fetched.
+  /// The caller keeps it alive until after `finish_withdrawals`, and does not enroll it again.
+  void begin_withdrawal(const held_lock& held, alarm& entry) noexcept;
+  void finish_withdrawals(const held_lock& /*held*/) noexcept { schedule_.flush(); }
+
   /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
   void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
 
@@ -237,6 +242,7 @@ class engine : pinned {
   void give_up(wait_op& op, outcome how) noexcept;
   void wait_again(timer_entry& entry) noexcept;
 
+  void count_withdrawn(alarm& entry, outcome how) noexcept;
   void queue_turns(std::size_t most);
   void ring(held_lock& held, alarm& entry, bool last_turn);
   [[nodiscard]] wait_op* next_unsent(const timer_entry& entry) const noexcept;

@@ -6,7 +6,8 @@
 //   idle      Nothing is pending. The engine holds no pointer to the entry.
 //   filed     In a wheel, in its deadline's slot or an earlier one.
 //   staged    Was filed when its wait was cancelled. It keeps that slot, in the hope of another
-//             wait, until `schedule::flush` looks at a batch of them together.
+//             wait, until `schedule::flush` looks at a batch of them together. An alarm
+//             in this state has been withdrawn.
 //   parked    An alarm that is due, and waits until the loop has caught up with I/O.
 //   due       In the due list. It stays there, whatever becomes of its deadline, until its turn.
 //   unlisted  In no list: its waits are on the way to their executors, or its alarm is not set.

@@ -12,8 +12,8 @@ namespace tickwheel::detail {
 /// Carries out what a `tick_state` decides, on the system timer or on virtual time.
 class wake_up {
  public:
-  wake_up(const wheel_clock& clock, event_loop& loop, counter& settings) noexcept
-      : clock_(clock), loop_(loop), settings_(settings) {}
+  wake_up(const wheel_clock& clock, event_loop& loop, counters& counts) noexcept
+      : clock_(clock), loop_(loop), counts_(counts) {}
 
   [[nodiscard]] time_point wanted_at() const noexcept { return state_.wanted_at(); }
 
@@ -60,7 +60,7 @@ class wake_up {
   bool tidy_up_queued_ = false;
   const wheel_clock& clock_;
   event_loop& loop_;
-  counter& settings_;
+  counters& counts_;
 };
 
 }  // namespace tickwheel::detail

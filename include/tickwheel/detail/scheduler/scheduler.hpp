@@ -110,6 +110,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
 
   void enroll(held_lock& held, task& entry);
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
+  [[nodiscard]] boost::intrusive_ptr<task> finish_cancel(const held_lock& held) noexcept;
 
   engine::reference core_;
   call_site made_at_;
@@ -117,6 +118,10 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   bool has_executor_;
   task_list waiting_;
   task_list ready_;  // In the order that they became due, whichever visit arrives first.
+
+  // The task that was cancelled last. It stays in its lists until the next one is, by when its
+  // neighbours there have been fetched from memory. Null once stopped.
+  boost::intrusive_ptr<task> cancelled_last_;
   std::size_t size_ = 0;
   bool stopped_ = false;
 };
