@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 
 #include <spdlog/fwd.h>
@@ -12,7 +14,8 @@ namespace tickwheel {
 
 /// Settings of a `wheel_timer_service`. A value out of range throws `std::invalid_argument`.
 struct wheel_options {
-  /// Deadlines round up to a multiple of this. From 1 microsecond to 24 hours.
+  /// The most that a deadline is rounded up by. On the real clock, a delay of under 64 ticks is
+  /// rounded up by at most a 64th of itself, or 16 microseconds. From 1 microsecond to 24 hours.
   clamped_duration tick = std::chrono::milliseconds(1);
 
   /// Slots per level, rounded up to a power of two. From 2 to 65,536.
@@ -33,6 +36,15 @@ struct wheel_options {
 
   /// Warn when a timer runs later than this, at most every ten seconds. Zero: never.
   clamped_duration late_warning = std::chrono::nanoseconds::zero();
+
+  /// Keep the file and line that each wait came from, for `wheel_timer_service::describe_pending`.
+  bool track_origins = false;
+
+  /// On virtual time, how much real time `run_virtual` waits before each jump for work other than
+  /// timers, if the context has any. Zero: it does not wait.
+  clamped_duration settle_time = std::chrono::nanoseconds::zero();
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -21,6 +21,8 @@ engine::reference engine::create(const wheel_options& options, event_loop& loop,
   require(options.slots >= 2 && options.slots <= 65536, "wheel_options::slots", options.slots,
           "from 2 to 65536");
   require_limit("wheel_options::late_warning", options.late_warning);
+  require(options.settle_time >= 0s && options.settle_time <= 1h, "wheel_options::settle_time",
+          options.settle_time, "from 0 to 1 h");
   watch_default_logger();
   return reference(new engine(options, loop, memory));
 }
@@ -35,7 +37,10 @@ engine::engine(const wheel_options& options, event_loop& loop, memory_source& me
       options_(options),
       clock_(options.tick, options.virtual_time),
       warnings_(options.late_warning),
-      schedule_(clock_, options.slots, ticks_, due_, memory) {}
+      holds_(options.virtual_time ? std::make_shared<time_holds>() : nullptr),
+      origins_(options.track_origins),
+      wall_(clock_),
+      schedule_(clock_, options.slots, ticks_, due_, wall_, memory) {}
 
 void engine::release(held_lock& held) noexcept {
   if (--references_ != 0) return;
@@ -58,7 +63,7 @@ wheel_stats engine::stats() noexcept {
 void engine::require_virtual_time() const {
   if (clock_.is_virtual()) return;
   throw std::logic_error(
-      "tickwheel: the real clock cannot be advanced; make the service with "
+      "tickwheel: the real clock cannot be advanced or stepped; make the service with "
       "wheel_options::virtual_time before the first timer");
 }
 
@@ -73,6 +78,13 @@ void engine::advance(duration step) {
   require_virtual_time();
   const held_lock held = lock();
   advance_to(later_by(clock_.now(), step));
+}
+
+void engine::step_wall_clock(duration step) {
+  require_virtual_time();
+  const held_lock held = lock();
+  wall_.step(step);
+  if (!closed_) ticks_.need(wall_.next_check(), clock_.now());
 }
 
 bool engine::advance_to_next_event(time_point end) {

@@ -22,6 +22,7 @@ void engine::tick() {
   budget_ = budget;
   if (!clock_.is_virtual()) counters_.wakeups.add();
   schedule_.flush();
+  wall_.check(began);
   const duration late = between(std::max(ticks_.set_for(), schedule_.next_event()), began);
   if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
 
@@ -39,7 +40,7 @@ void engine::tick() {
   const scope_exit set_timer_again([&] {
     schedule_.flush();
     const bool behind = !finished || due_.without_turn() != 0 || catch_up_.running();
-    ticks_.end_tick(behind ? horizon : schedule_.next_event(), now(held));
+    ticks_.end_tick(behind ? horizon : std::min(schedule_.next_event(), wall_.next_check()), now(held));
   });
   queue_turns(budget);
 }

@@ -63,6 +63,8 @@ time_point watched::deadline() const noexcept {
 
 engine& watched::core() const noexcept { return *owner_->core_; }
 
+origin_id watched::source(origin_table& origins) const noexcept { return owner_->source(origins); }
+
 watched::events watched::events_in_line() const noexcept {
   return in_line() ? events::not_closing : events::all;
 }

@@ -3,10 +3,17 @@
 #include <tickwheel/detail/asio/executor_ref.hpp>
 #include <tickwheel/detail/asio/wait_handler.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
+#include <tickwheel/detail/support/released_signature.hpp>
 
 #include <memory>
 
 namespace tickwheel::detail {
+
+/// For Asio's deprecated overloads that take an `error_code`.
+inline std::size_t succeed(error_code& ec, std::size_t count) noexcept {
+  ec = {};
+  return count;
+}
 
 /// An entry with its executor: what every public timer is made of. Destruction cancels.
 template <std::derived_from<timer_entry> Entry, io_executor Executor>
@@ -16,20 +23,18 @@ class timer_base : pinned {
    public:
     using executor_type = Executor;
 
-    /// Unless the wait is `capped`, the pending cap does not refuse it.
-    explicit initiation(timer_base& timer, bool capped = true) noexcept
-        : timer_(&timer), capped_(capped) {}
+    initiation(timer_base& timer, const origin& source) noexcept : timer_(&timer), source_(source) {}
 
     [[nodiscard]] const Executor& get_executor() const noexcept { return timer_->executor(); }
 
     template <class Handler>
     void operator()(Handler&& handler) const {
-      timer_->start(std::forward<Handler>(handler), capped_);
+      timer_->start(std::forward<Handler>(handler), source_);
     }
 
    private:
     timer_base* timer_;
-    bool capped_;
+    origin source_;
   };
 
   explicit timer_base(const executor_ref<Executor>& ex) noexcept : executor_(ex) {}
@@ -58,9 +63,14 @@ class timer_base : pinned {
     return later_by(now(), delay);
   }
 
+  template <class Token>
+  auto async_wait(std::remove_reference_t<Token>& token, const origin& source) {
+    return asio::async_initiate<Token, void(error_code)>(initiation(*this, source), token);
+  }
+
   template <class Handler>
-  void start(Handler&& handler, bool capped = true) {
-    start_wait(executor_, on_entry{entry, capped}, std::forward<Handler>(handler));
+  void start(Handler&& handler, const origin& source) {
+    start_wait(executor_, on_entry{entry, source}, std::forward<Handler>(handler));
   }
 
   std::size_t cancel(std::size_t most = engine::all_waits) noexcept {

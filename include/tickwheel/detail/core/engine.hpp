@@ -17,7 +17,9 @@
 #include <tickwheel/detail/core/counters.hpp>
 #include <tickwheel/detail/core/due_list.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
+#include <tickwheel/detail/core/origin_table.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
+#include <tickwheel/detail/core/time_holds.hpp>
 #include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/warnings.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
@@ -28,7 +30,9 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <string>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -67,6 +71,7 @@ class engine : pinned {
     return {mutex_, std::adopt_lock};
   }
   [[nodiscard]] const wheel_clock& clock() const noexcept { return clock_; }
+  [[nodiscard]] wall_clock& wall() noexcept { return wall_; }
   [[nodiscard]] const wheel_options& options() const noexcept { return options_; }
   [[nodiscard]] event_loop& loop() const noexcept { return loop_; }  ///< Until it is closed.
   [[nodiscard]] block_pool& pool(const held_lock& /*held*/) noexcept { return *pool_; }
@@ -74,7 +79,12 @@ class engine : pinned {
   [[nodiscard]] bool stopped(const held_lock& /*held*/) const noexcept {
     return closed_ || loop_.stopped();
   }
+  [[nodiscard]] bool holds_work(const held_lock& /*held*/) const noexcept {
+    return admission_.holds_work();
+  }
+  [[nodiscard]] origin_table& origins(const held_lock& /*held*/) noexcept { return origins_; }
   [[nodiscard]] wheel_stats stats() noexcept;
+  [[nodiscard]] std::string describe_pending();
 
   /// Reads the clock, for `count_fired` too.
   time_point now(const held_lock& /*held*/) noexcept { return now_ = clock_.now(); }
@@ -82,16 +92,22 @@ class engine : pinned {
   /// Virtual time. Each throws `std::logic_error` on the real clock.
   void require_virtual_time() const;
   void advance(duration step);
+  void step_wall_clock(duration step);
   bool advance_to_next_event(time_point end);  ///< Returns false if there is none by `end`.
+
+  /// Null on the real clock.
+  [[nodiscard]] const std::shared_ptr<time_holds>& holds() const noexcept { return holds_; }
 
   // Timers. A count is that of the waits cancelled.
 
-  /// Takes ownership of `op`. Unless it is `capped`, the pending cap does not refuse it.
-  void start(held_lock& held, timer_entry& entry, wait_op& op, bool capped) noexcept {
-    if (closed_ || !admission_.admit(capped)) [[unlikely]] {
+  /// Takes ownership of `op`.
+  void start(held_lock& held, timer_entry& entry, wait_op& op, const origin& source) noexcept {
+    // Other libraries expect no error from a `steady_timer` but `operation_aborted`.
+    if (closed_ || !admission_.admit(source.kind != tool::steady_timer)) [[unlikely]] {
       return refuse(held, op);
     }
     op.links.core = this;
+    op.source = origins_.id_of(source);
     entry.add_wait(op);
     schedule_.file(entry);
   }
@@ -135,6 +151,13 @@ class engine : pinned {
 
   /// `now` is a recent reading of the clock.
   void set(const held_lock& held, alarm& entry, time_point when, time_point now) noexcept;
+
+  /// Sets an alarm that has a `wall_part` for that. It follows the wall clock until the next `set`.
+  void set_on_wall_clock(const held_lock& held, alarm& entry, wall_time when) noexcept;
+
+  /// For an alarm that has rung, and is about to act. If the wall clock has been stepped back
+  /// meanwhile, sets it again and returns true.
+  [[nodiscard]] bool stepped_back(const held_lock& held, alarm& entry) noexcept;
 
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
@@ -242,6 +265,10 @@ class engine : pinned {
   wheel_options options_;
   wheel_clock clock_;
   warnings warnings_;
+  std::shared_ptr<time_holds> holds_;
+  origin_table origins_;
+  wall_clock wall_;
+  std::mutex describing_;  // Taken before the lock.
 
   schedule schedule_;
 };

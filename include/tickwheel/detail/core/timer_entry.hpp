@@ -17,6 +17,7 @@
 //   an entry, so an owner that sees it may destroy the entry without the lock.
 
 #include <tickwheel/detail/core/wait_op.hpp>
+#include <tickwheel/detail/core/wall_clock.hpp>
 #include <tickwheel/detail/support/time.hpp>
 #include <tickwheel/detail/wheel/wheel_node.hpp>
 
@@ -95,6 +96,7 @@ class timer_entry : public wheel_node {
 
   bool in_fine_wheel : 1 = false;
   bool periodic : 1 = false;  ///< It is an `elastic_entry` that has a `period`.
+  bool on_wall_clock : 1 = false;  ///< It is an `elastic_entry` that goes by its `wall_part`.
 
  private:
   std::atomic<entry_state> state_{entry_state::idle};
@@ -116,9 +118,19 @@ class elastic_entry : public timer_entry {
   /// Its slack goes by this, if that is shorter than its delay, so that rounding misses no tick.
   [[nodiscard]] virtual duration period() const noexcept { return duration::max(); }
 
+  [[nodiscard]] virtual wall_deadline* wall_part() noexcept { return nullptr; }
+
  protected:
   explicit elastic_entry(entry_kind which = entry_kind::elastic) noexcept { kind = which; }
   ~elastic_entry() = default;
+};
+
+/// The entry of a `wall_timer`.
+struct wall_entry final : elastic_entry {
+  wall_entry() noexcept { on_wall_clock = true; }
+  [[nodiscard]] wall_deadline* wall_part() noexcept override { return &wall; }
+
+  wall_deadline wall;
 };
 
 /// An entry that has one thing to give to each wait: a tick, or a value.
@@ -153,10 +165,22 @@ inline gate_entry* as_gate(timer_entry& entry) noexcept {
   return entry.kind == entry_kind::gate ? static_cast<gate_entry*>(&entry) : nullptr;
 }
 
+inline wall_deadline& wall_part_of(timer_entry& entry) noexcept {
+  BOOST_ASSERT(entry.on_wall_clock);
+  return *static_cast<elastic_entry&>(entry).wall_part();
+}
+
+/// For an entry that is not `fixed`, and not idle.
+inline time_point current_deadline(timer_entry& entry) noexcept {
+  if (!entry.on_wall_clock) return static_cast<elastic_entry&>(entry).deadline();
+  wall_deadline& wall = wall_part_of(entry);
+  return wall.clock->follow(wall, entry);
+}
+
 /// Brings the `expiry` of an elastic entry up to date.
 inline void refresh(timer_entry& entry) noexcept {
   if (entry.kind == entry_kind::fixed) return;
-  const time_point deadline = static_cast<elastic_entry&>(entry).deadline();
+  const time_point deadline = current_deadline(entry);
   if (deadline > entry.expiry) entry.overdue = false;
   entry.expiry = deadline;
 }

@@ -32,4 +32,15 @@ constexpr duration between(time_point from, time_point to) noexcept {
   return to > never + start ? duration::max() : to - from;
 }
 
+/// A time on the wall clock, to the nanosecond.
+using wall_time = std::chrono::sys_time<duration>;
+
+constexpr wall_time later_by(wall_time from, duration delay) noexcept {
+  return wall_time(later_by(time_point(from.time_since_epoch()), delay).time_since_epoch());
+}
+
+constexpr duration between(wall_time from, wall_time to) noexcept {
+  return between(time_point(from.time_since_epoch()), time_point(to.time_since_epoch()));
+}
+
 }  // namespace tickwheel::detail

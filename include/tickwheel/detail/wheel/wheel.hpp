@@ -39,6 +39,7 @@ class wheel {
 
   void erase(const wheel_node& node) noexcept {
     prefetcher_.forget(node);
+    if (&node == walked_) walked_ = node.prev;
     node.unlink();
     if (node.next == node.prev && node.slot != wheel_node::no_slot) {
       occupied_.clear(node.slot);
@@ -49,6 +50,7 @@ class wheel {
   /// Puts `heir` in the place of `node`.
   void replace(const wheel_node& node, wheel_node& heir) noexcept {
     prefetcher_.forget(node);
+    if (&node == walked_) walked_ = &heir;
     heir.replace(node);
     heir.slot = node.slot;
     heir.prefetch_offset = node.prefetch_offset;
@@ -109,6 +111,14 @@ class wheel {
     return true;
   }
 
+  /// Each call of `walk` then returns another node, and at last null. The wheel may change between
+  /// calls; a node that moves meanwhile may be missed, or returned twice.
+  void begin_walk() noexcept {
+    walked_ = &beyond_;
+    walked_slot_ = 0;
+  }
+  [[nodiscard]] wheel_node* walk() noexcept;
+
   /// Empties the wheel into `out`, in no particular order.
   void take_all(list& out) noexcept;
 
@@ -153,6 +163,8 @@ class wheel {
   heap_array<list> slots_;
   occupancy occupied_;
   list beyond_;
+  list_node* walked_ = nullptr;  // The node that `walk` returned last, or its list.
+  std::size_t walked_slot_ = 0;  // One past that list's slot; zero for `beyond_`.
   prefetcher prefetcher_;
 };
 
