@@ -25,9 +25,8 @@ struct two_contexts {
     const asio::any_io_executor strand = asio::make_strand(own->io);
     sockets = std::make_shared<std::pair<tcp::socket, tcp::socket>>(socket_pair(strand));
     tcp::socket& socket = sockets->first;
-    const auto done = [this, alive = witness, kept = owned ? sockets : nullptr](const auto& failure) {
-      results.push_back(detail::code_of(failure));
-    };
+    const auto done = [this, alive = witness, kept = owned ? sockets : nullptr](
+                          const auto& failure) { results.push_back(detail::code_of(failure)); };
     start(which, socket,
           asio::bind_executor(other.io, asio::bind_cancellation_slot(signal.slot(), done)));
     other.poll();
