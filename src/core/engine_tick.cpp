@@ -18,7 +18,10 @@ void engine::tick() {
   held_lock held = lock();
   if (closed_) return;
   const time_point began = now(held);
-  const auto [horizon, budget] = ticks_.begin_tick(began);
+  // Not a structured binding, which Clang 14 cannot capture.
+  const auto plan = ticks_.begin_tick(began);
+  const time_point horizon = plan.horizon;
+  const std::size_t budget = plan.budget;
   budget_ = budget;
   if (!clock_.is_virtual()) counters_.wakeups.add();
   schedule_.flush();

@@ -10,7 +10,7 @@ namespace tracker {
 
 struct record {
   const char* object = nullptr;
-  const char* operation = nullptr;
+  const char* action = nullptr;
   std::array<void*, 6> room_for_a_backtrace{};
 };
 
@@ -18,11 +18,11 @@ template <class Context, class Handle>
 void created(Context& /*context*/, record& op, const char* object, const void* /*address*/,
              Handle /*handle*/, const char* operation) {
   op.object = object;
-  op.operation = operation;
+  op.action = operation;
 }
 
 inline void completed(const record& op) {
-  if (op.object == nullptr || op.operation == nullptr) std::abort();
+  if (op.object == nullptr || op.action == nullptr) std::abort();
 }
 
 }  // namespace tracker
