@@ -15,7 +15,7 @@ namespace tickwheel {
 /// Settings of a `wheel_timer_service`. A value out of range throws `std::invalid_argument`.
 struct wheel_options {
   /// The most that a deadline is rounded up by. On the real clock, a delay of under 64 ticks is
-  /// rounded up by at most a 64th of itself, or 16 microseconds. From 1 microsecond to 24 hours.
+  /// rounded up by at most a 64th of itself, or 32 microseconds. From 1 microsecond to 24 hours.
   clamped_duration tick = std::chrono::milliseconds(1);
 
   /// Slots per level, rounded up to a power of two. From 2 to 65,536.

@@ -21,7 +21,7 @@ struct timer_access;
 
 /// `asio::steady_timer` on a timing wheel.
 ///
-/// Two things differ. Deadlines round up, by at most a tick and a 64th of the delay. And
+/// Two things differ. Deadlines round up, by at most a tick, and less for a short delay. And
 /// cancellation is final: after `cancel`, `expires_*` or destruction, a wait whose handler has not
 /// started gets `operation_aborted`, even if it was due.
 ///

@@ -67,7 +67,8 @@ void engine::timer_cancelled() noexcept {
 
 void engine::take_turn(held_lock& held) {
   if (closed_) return;
-  ticks_.note_turn(now(held));
+  // Each delivery reads the clock, so only the ends of the batch need a reading of their own.
+  ticks_.note_turn(ticks_.batch_begun() && due_.has_turn() ? now_ : now(held));
   if (!due_.has_turn()) return;
   if (wait_op* const op = due_.pop_ended()) {
     held.unlock();
@@ -111,9 +112,10 @@ wait_op* engine::take_wait(timer_entry& entry, bool last_turn) noexcept {
 void engine::ring(held_lock& held, alarm& entry, bool last_turn) {
   const time_point horizon = schedule_.horizon();
   const time_point passed = entry.judges_silence(horizon) ? catch_up_.seen_until() : horizon;
-  if (last_turn || entry.expiry > passed) schedule_.remove(entry, entry_state::unlisted);
+  if (last_turn || entry.expiry > passed) schedule_.file_without_deadline(entry);
   if (entry.expiry > passed) return schedule_.file(entry);
 
+  now(held);
   intrusive_ptr_add_ref(&entry);
   const scope_exit let_go([&] {
     if (held) held.unlock();

@@ -131,6 +131,7 @@ void engine::send(held_lock& held, wait_op& op) {
 // Completes a wait that is on its executor, unless its deadline has moved; then it waits on.
 void engine::fire(held_lock& held, wait_op& op) {
   timer_entry& entry = *op.links.owner;
+  now(held);
   if (gate_entry* const gate = as_gate(entry)) return fire_gate(held, *gate, op);
   if (entry.expiry > schedule_.horizon()) return wait_again(entry);
   count_fired(held, entry, entry.expiry);
@@ -166,7 +167,6 @@ void engine::fire_gate(held_lock& held, gate_entry& gate, wait_op& op) {
     --watched->missed_turns;
     wait_op* const next = take_wait(*watched, watched->state() != entry_state::due);
     if (next == nullptr) break;
-    now(held);
     send(held, *next);
     if (!held) held.lock();
   }
@@ -214,10 +214,9 @@ void engine::arrive(wait_op& op) {
   timer_entry& entry = *op.links.owner;
   note_arrival(op);
   refresh(entry);
-  now(held);
   if (closed_) {
     // Only a plain wait that is due can still be delivered.
-    const bool due = entry.kind == entry_kind::fixed && entry.expiry <= now_;
+    const bool due = entry.kind == entry_kind::fixed && entry.expiry <= now(held);
     give_up(op, due ? outcome::fired : outcome::abandoned);
     return complete(held, op);
   }

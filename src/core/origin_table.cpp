@@ -13,16 +13,16 @@ namespace {
 constexpr std::size_t first_id = std::numeric_limits<std::underlying_type_t<tool>>::max() + 1;
 constexpr std::size_t last_id = std::numeric_limits<std::underlying_type_t<origin_id>>::max();
 
-struct origin_hash {
-  std::size_t operator()(const origin& source) const noexcept {
-    return boost::hash_value(std::pair(std::bit_cast<std::uint64_t>(source.called_at),
-                                       std::bit_cast<std::uint64_t>(source.made_at)));
-  }
-};
-
 }  // namespace
 
 struct origin_table::known {
+  struct origin_hash {
+    std::size_t operator()(const origin& source) const noexcept {
+      return boost::hash_value(std::pair(std::bit_cast<std::uint64_t>(source.called_at),
+                                         std::bit_cast<std::uint64_t>(source.made_at)));
+    }
+  };
+
   boost::unordered_flat_map<origin, origin_id, origin_hash> ids;
   std::vector<origin> by_id;
 };

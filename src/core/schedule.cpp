@@ -7,7 +7,7 @@
 namespace tickwheel::detail {
 namespace {
 
-/// The fine wheel's lowest level then holds delays of up to 8 ms, and some of up to 16.
+/// The fine wheel's lowest level then holds delays of up to 16 ms, and some of up to 32.
 constexpr std::size_t fine_slots = 512;
 
 tick_t last_tick_of(const tick_scale& scale) noexcept {
@@ -21,7 +21,7 @@ std::size_t deliveries_of(timer_entry& entry, time_point horizon, std::size_t mo
     const std::size_t covered = gate == nullptr ? 0 : gate->missed_turns;
     return std::max(std::min(backlog, most), covered + 1) - covered;
   }
-  platform::prefetch(entry.waits);
+  platform::prefetch(entry.waits, 127);
   if (!entry.has_several_waits) return 1;
   std::size_t unsent = 0;
   for (wait_op* op = entry.waits; op != nullptr; op = entry.after(*op)) unsent += op->sent ? 0 : 1;

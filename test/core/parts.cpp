@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(slack_is_at_most_a_64th_of_the_delay_and_at_most_a_tick) {
       const auto at = slack == 0 ? clock.time_of(clock.deadline_tick(deadline))
                                  : clock.fine().time_of(clock.fine_deadline_tick(deadline, slack));
       BOOST_REQUIRE(at >= deadline);
-      BOOST_REQUIRE(at - deadline < std::min(tick, std::max<nanoseconds>(delay / 64, 16us)));
+      BOOST_REQUIRE(at - deadline < std::min(tick, std::max<nanoseconds>(delay / 64, 32us)));
     }
   }
 }

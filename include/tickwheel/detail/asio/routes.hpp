@@ -25,7 +25,9 @@ class operation_room {
   template <class T>
   [[nodiscard]] T* in(wait_op& op) noexcept {
     static_assert(sizeof(T) <= size, "this Asio's operations are larger than tickwheel expects");
-    return static_cast<T*>(fits ? static_cast<void*>(op.room.data()) : &own_);
+    void* memory = &own_;
+    if (fits) memory = op.room.data();
+    return static_cast<T*>(memory);
   }
 
  private:

@@ -37,7 +37,8 @@ struct strand_route::own_memory {
     if constexpr (std::derived_from<T, operation>) {
       static_assert(sizeof(T) <= sizeof(runner_));
       wait->enter(stage::both_queued);
-      return static_cast<T*>(static_cast<void*>(wait->runner_.data()));
+      void* const memory = wait->runner_.data();
+      return static_cast<T*>(memory);
     } else {
       return wait->call_.template in<T>(*wait);
     }

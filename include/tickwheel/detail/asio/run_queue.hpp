@@ -5,7 +5,7 @@
 // Asio's own timers put their operations straight into the context's queue, and count them as work
 // there. No public interface does that: `post` allocates, so a destructor could not cancel, and it
 // takes a lock for each handler; and a service is given no executor to post to. What is used here
-// is unchanged from Asio 1.22 to 1.38, and test/asio/run_queue.cpp checks it on each version.
+// is unchanged from Asio 1.24 to 1.38, and test/asio/run_queue.cpp checks it on each version.
 
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
@@ -14,6 +14,7 @@
 #include TICKWHEEL_ASIO_HEADER(detail/handler_tracking.hpp)
 #include TICKWHEEL_ASIO_HEADER(detail/op_queue.hpp)
 #include TICKWHEEL_ASIO_HEADER(detail/operation.hpp)
+#include TICKWHEEL_ASIO_HEADER(detail/recycling_allocator.hpp)
 #include TICKWHEEL_ASIO_HEADER(detail/scheduler.hpp)
 #include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
@@ -125,6 +126,11 @@ class run_queue : pinned {
   mutable asio::detail::op_queue<asio::detail::scheduler_operation> pool_batch_;
 #endif
 };
+
+/// As `asio::recycling_allocator`, with blocks of its own.
+template <class T>
+using second_recycling_allocator =
+    asio::detail::recycling_allocator<T, asio::detail::thread_info_base::parallel_group_tag>;
 
 /// A handler with its result, which keeps the handler's hooks.
 template <class Handler>

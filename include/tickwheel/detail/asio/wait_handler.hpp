@@ -77,11 +77,11 @@ class wait_handler final : public Route {
     tracked_wait tracked = tracked_;
     scope_exit undo([&] { destroy(allocator); });
     // The handler may own the memory, so it has to outlive the deallocation.
-    bound_result<Handler> call(0, std::move(handler_), to_error(how));
+    bound_result<Handler> bound(0, std::move(handler_), to_error(how));
     undo.dismiss();
     destroy(allocator);
-    tracked.complete(call.arg1_, how != outcome::abandoned,
-                     [&] { invoke_by_hook(call, call.handler_); });
+    tracked.complete(bound.arg1_, how != outcome::abandoned,
+                     [&] { invoke_by_hook(bound, bound.handler_); });
   }
 
  private:
@@ -185,9 +185,9 @@ void start_wait(const Io& io, const Where& where, Handler&& handler) {
     if (runs_anywhere_on(context, ex)) return on_context();
   }
   const auto allocator = asio::get_associated_allocator(handler);
-  using route = executor_route<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
+  using any_route = executor_route<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
                                std::decay_t<decltype(allocator)>>;
-  start_on<route>(core, where, std::forward<Handler>(handler), ex, io.get(), allocator);
+  start_on<any_route>(core, where, std::forward<Handler>(handler), ex, io.get(), allocator);
 }
 
 }  // namespace tickwheel::detail

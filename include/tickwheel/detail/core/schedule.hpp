@@ -63,6 +63,13 @@ class schedule : pinned {
     entry.set_state(next);
   }
 
+  /// Keeps an alarm that has rung, so that a shutdown still finds it.
+  void file_without_deadline(timer_entry& entry) noexcept {
+    remove(entry, entry_state::filed);
+    entry.in_fine_wheel = false;
+    coarse_.insert(entry, no_tick);
+  }
+
   /// Gives `to` the waits and the place of `from`.
   void transfer(timer_entry& from, timer_entry& to) noexcept;
 

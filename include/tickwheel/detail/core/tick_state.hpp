@@ -84,6 +84,8 @@ class tick_state {
     return need(when, now);
   }
 
+  [[nodiscard]] bool batch_begun() const noexcept { return batch_begun_; }
+
   /// A handler of the batch is starting. What ran before the first one was other work, and so is
   /// what runs after the last.
   void note_turn(time_point now) noexcept {

@@ -10,7 +10,7 @@
 //             in this state has been withdrawn.
 //   parked    An alarm that is due, and waits until the loop has caught up with I/O.
 //   due       In the due list. It stays there, whatever becomes of its deadline, until its turn.
-//   unlisted  In no list: its waits are on the way to their executors, or its alarm is not set.
+//   unlisted  In no list: its waits are on the way to their executors.
 //
 // Ownership
 //   The user's timer owns the entry. While it is idle its owner may use it freely, and otherwise

@@ -23,6 +23,7 @@ class wake_up {
   void need(time_point when, time_point now) noexcept { perform(state_.need(when, now)); }
   void cancel_completed() noexcept { perform(state_.cancel_completed()); }
   void note_idle(time_point now) noexcept { state_.note_idle(now); }
+  [[nodiscard]] bool batch_begun() const noexcept { return state_.batch_begun(); }
   void note_turn(time_point now) noexcept { state_.note_turn(now); }
 
   [[nodiscard]] tick_state::tick begin_tick(time_point now) noexcept {

@@ -62,7 +62,7 @@ class wheel_clock : public tick_scale {
   [[nodiscard]] bool is_far(duration delay) const noexcept { return delay >= far_; }
 
   /// Zero for a delay that `is_far`. Otherwise its deadline rounds up to a multiple of
-  /// 2^(slack - 1) fine ticks, which is at most a 64th of the delay.
+  /// 2^(slack - 1) fine ticks, which is one, or at most a 64th of the delay.
   [[nodiscard]] std::uint8_t slack_for(duration delay) const noexcept {
     if (is_far(delay)) return 0;
     const auto fine_ticks = std::max<duration::rep>(delay / (slack_ratio * fine_tick), 1);
@@ -79,7 +79,7 @@ class wheel_clock : public tick_scale {
 
  private:
   static constexpr int slack_ratio = 64;
-  static constexpr duration fine_tick = duration(std::chrono::milliseconds(1)) / slack_ratio;
+  static constexpr duration fine_tick = duration(std::chrono::milliseconds(1)) / 32;
 
   bool is_virtual_;
   duration coarse_lag_ = platform::coarse_lag();

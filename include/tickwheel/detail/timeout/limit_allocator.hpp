@@ -1,8 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/asio/asio.hpp>
-
-#include TICKWHEEL_ASIO_HEADER(detail/recycling_allocator.hpp)
+#include <tickwheel/detail/asio/run_queue.hpp>
 
 namespace tickwheel::detail {
 
@@ -14,7 +12,7 @@ namespace tickwheel::detail {
 template <class T, class Handler>
 using limit_allocator = std::conditional_t<
     has_default_allocator<Handler>,
-    asio::detail::recycling_allocator<T, asio::detail::thread_info_base::parallel_group_tag>,
+    second_recycling_allocator<T>,
     allocator_of<T, Handler>>;
 
 template <class T, class Handler>

@@ -252,8 +252,6 @@ class limited_op final : public limit_state {
 
   void visit(time_point now) override {
     if constexpr (has_own_executor<Handler>) {
-      // Until it is set again, an alarm that has rung is not told of a shutdown.
-      watch_context();
       const auto ex = serial();
       visiting_.store(false, std::memory_order_release);
       dispatch_visit(ex, *this, {now});
