@@ -101,7 +101,7 @@ wait_op* engine::take_wait(timer_entry& entry, bool last_turn) noexcept {
   const bool due =
       first != nullptr && entry.expiry <= horizon && (gate == nullptr || gate->promise(horizon));
   wait_op* const rest = due ? entry.first_unsent(entry.after(*first)) : first;
-  resume_at_ = rest;
+  resume_at_ = due ? rest : nullptr;
   if (last_turn || !due) {
     unlist(entry);
     if (rest != nullptr) schedule_.file(entry);

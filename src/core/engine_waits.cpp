@@ -163,7 +163,9 @@ void engine::fire_gate(held_lock& held, gate_entry& gate, wait_op& op) {
   complete(held, op);
   for (held.lock(); watched != nullptr && watched->missed_turns != 0;) {
     if (watched->expiry > schedule_.horizon()) watched->missed_turns = 0;
-    if (watched->missed_turns == 0 || next_unsent(*watched) == nullptr || stopped(held)) break;
+    if (watched->missed_turns == 0 || next_unsent(*watched) == nullptr) break;
+    // The handler may have run on another context, where this one's turns cannot be taken.
+    if (stopped(held) || !loop_.running_here()) break;
     --watched->missed_turns;
     wait_op* const next = take_wait(*watched, watched->state() != entry_state::due);
     if (next == nullptr) break;

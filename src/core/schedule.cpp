@@ -111,6 +111,8 @@ void schedule::transfer(timer_entry& from, timer_entry& to) noexcept {
   if (from.on_wall_clock) {
     refresh(to);
     wall_clock::forget(wall_part_of(from));
+    // A step of the clock may have been about to move it.
+    if (state == entry_state::filed) file(to);
   }
   from.set_state(entry_state::idle);
 }

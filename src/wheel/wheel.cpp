@@ -54,18 +54,22 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
 
 // The start of the earliest occupied slot. Those above level 0 count `lead` slots early.
 tick_t wheel::first_occupied(tick_t lead) const noexcept {
+  if (idle()) return no_tick;
+  const std::size_t end = levels_ * ring_;
   tick_t first = no_tick;
-  for (std::size_t level = 0; level < levels_ && !idle(); ++level) {
-    const std::size_t begin = level * ring_;
+  // Empty levels are passed over in one search.
+  for (std::size_t found = occupied_.find(0, end); found != end;) {
+    const std::size_t level = found >> (bits_ + 1);
+    const std::size_t level_end = (level + 1) * ring_;
     const std::size_t current = index(now_, level);
-    std::size_t found = occupied_.find(current, begin + ring_);
-    if (found == begin + ring_) {
-      found = occupied_.find(begin, current);
-      if (found == current) continue;
+    if (found < current) {
+      const std::size_t ahead = occupied_.find(current, level_end);
+      if (ahead != level_end) found = ahead;
     }
     const tick_t distance = (found - current) & (ring_ - 1);
     const tick_t early = level == 0 ? 0 : std::min(lead, distance);
     first = std::min(first, (ordinal(now_, level) + distance - early) << shift(level));
+    found = occupied_.find(level_end, end);
   }
   return std::max(first, now_);
 }

@@ -239,6 +239,42 @@ BOOST_FIXTURE_TEST_CASE(turns_that_find_a_strand_taken_are_made_up_for, busy_con
   BOOST_TEST(delivered == every_tool::kinds * 3000);
 }
 
+BOOST_FIXTURE_TEST_CASE(turns_are_not_made_up_for_on_another_context, virtual_context) {
+  asio::io_context other;
+  wheel_ticker ticker(io, 1ms, missed_tick::burst);
+  codes results;
+  ticker.async_wait(
+      asio::bind_executor(other, [&](error_code) { ticker.async_wait(note(results)); }));
+  advance(100ms);
+  other.poll();
+  BOOST_TEST(results.empty());
+  poll();
+  CHECK_EACH(results, codes{ok});
+}
+
+BOOST_FIXTURE_TEST_CASE(a_wait_that_was_put_off_at_its_turn_may_be_cancelled, virtual_context) {
+  codes results;
+  idle_timer idle(asio::make_strand(io), 1s);
+  async_sleep(io, 1s, [&](error_code) { idle.touch(); });
+  idle.async_wait(note(results));
+  advance(1s);
+  idle.cancel();
+  async_sleep(io, 1s, note(results));
+  run();
+  CHECK_EACH(results, (codes{aborted, ok}));
+}
+
+BOOST_AUTO_TEST_CASE(lateness_is_counted_under_the_finest_tick) {
+  asio::io_context io;
+  const auto& wheel = asio::make_service<wheel_timer_service>(io, wheel_options{.tick = 1us});
+  wheel_timer timer(io, 20ms);
+  timer.async_wait(asio::detached);
+  const bool began_in_time = steady_clock::now() < timer.expiry();
+  std::this_thread::sleep_until(timer.expiry() + 5ms);
+  io.run();
+  BOOST_CHECK(!began_in_time || wheel.stats().lateness.max() >= 5ms);
+}
+
 BOOST_AUTO_TEST_CASE(a_busy_strand_of_the_system_executor_holds_back_no_other) {
   std::promise<void> fired;
   std::promise<bool> fired_meanwhile;

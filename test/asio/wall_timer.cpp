@@ -161,6 +161,9 @@ BOOST_FIXTURE_TEST_CASE(a_step_leaves_room_for_other_handlers, virtual_context) 
   codes results;
   for (int i = 0; i < 20'000; ++i) timers.emplace_back(io, 2h).async_wait(note(results));
   wheel.step_wall_clock(1h);
+  io.poll_one();
+  // This one has yet to be filed again.
+  const wall_timer moved = std::move(timers.back());
   BOOST_TEST(io.poll() > 20'000U / 1000);
   run();
   BOOST_TEST(results.size() == 20'000U);

@@ -71,22 +71,6 @@ template <class Handler>
 concept has_default_allocator =
     std::same_as<asio::associated_allocator_t<Handler>, std::allocator<void>>;
 
-/// The handler's allocator for a `T`; if it has none, Asio's, which keeps a few blocks per thread.
-template <class T, class Handler>
-using allocator_of =
-    std::conditional_t<has_default_allocator<Handler>, asio::recycling_allocator<T>,
-                       typename std::allocator_traits<
-                           asio::associated_allocator_t<Handler>>::template rebind_alloc<T>>;
-
-template <class T, class Handler>
-allocator_of<T, Handler> allocator_for([[maybe_unused]] const Handler& handler) noexcept {
-  if constexpr (has_default_allocator<Handler>) {
-    return {};
-  } else {
-    return allocator_of<T, Handler>(asio::get_associated_allocator(handler));
-  }
-}
-
 /// Holds work on an executor of either of Asio's two kinds.
 template <executor Executor>
 auto hold_work(const Executor& ex) {

@@ -62,6 +62,9 @@ driver::driver(asio::execution_context& context, const wheel_options& options)
 
 driver::~driver() {
   cache_.forget(*this);
+  // Only a service that was made while its context shut down still has a wait, which is in the
+  // arena.
+  if (timer_.cancel() != 0) queue_.discard_queued();
   engine_->free_memory();
 }
 

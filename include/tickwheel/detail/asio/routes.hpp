@@ -88,7 +88,8 @@ class executor_route : public context_route {
     const being_sent mark(*this);
     dispatched_wait<Allocator> call(core, *this, allocator_);
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      asio::prefer(work_, asio::execution::allocator(allocator_)).execute(std::move(call));
+      const auto ex = asio::prefer(work_, asio::execution::allocator(allocator_));
+      ex.execute(std::move(call));
     } else {
       work_.get_executor().dispatch(std::move(call), Allocator(allocator_));
     }

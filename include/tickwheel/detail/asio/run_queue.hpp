@@ -107,6 +107,9 @@ class run_queue : pinned {
         [this](auto& to, auto& /*batch*/) { return static_cast<void*>(&to) == &timers_; });
   }
 
+  /// Destroys what is queued. For a context that has shut down already.
+  void discard_queued() const { timers_.shutdown(); }
+
   [[nodiscard]] bool running_here() const noexcept {
     return with_scheduler([](auto& to, auto& /*batch*/) { return to.can_dispatch(); });
   }

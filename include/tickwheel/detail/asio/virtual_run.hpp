@@ -69,8 +69,8 @@ class virtual_run : pinned {
     const held_lock held = core.lock();
     const int ours = core.holds_work(held) ? 2 : 1;
     for (int i = 0; i < ours; ++i) home_.queue().count_work(false);
-    const bool none = io_.stopped();
     for (int i = 0; i < ours; ++i) home_.queue().count_work(true);
+    const bool none = io_.stopped();
     if (none) io_.restart();
     return !none;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/allocator_for.hpp>
 #include <tickwheel/detail/asio/executor_ref.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/routes.hpp>
@@ -186,7 +186,7 @@ void start_wait(const Io& io, const Where& where, Handler&& handler) {
   }
   const auto allocator = asio::get_associated_allocator(handler);
   using any_route = executor_route<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
-                               std::decay_t<decltype(allocator)>>;
+                                   std::decay_t<decltype(allocator)>>;
   start_on<any_route>(core, where, std::forward<Handler>(handler), ex, io.get(), allocator);
 }
 

@@ -29,7 +29,9 @@ class schedule : pinned {
     refresh(entry);
     // A deadline that is far off needs no precise clock.
     const time_point roughly_now = clock_.not_before_now();
-    file(entry, clock_.is_far(between(roughly_now, entry.expiry)) ? roughly_now : clock_.now());
+    const bool is_far =
+        entry.expiry > roughly_now && clock_.is_far(between(roughly_now, entry.expiry));
+    file(entry, is_far ? roughly_now : clock_.now());
   }
 
   /// As above, for a caller that has read the clock.

@@ -72,6 +72,7 @@ class wheel_clock : public tick_scale {
   /// A deadline on the fine scale. It is never rounded past the end of its whole tick.
   [[nodiscard]] tick_t fine_deadline_tick(time_point when, std::uint8_t slack) const noexcept {
     if (when >= std::min(end_of_time(), fine_.end_of_time())) return no_tick;
+    if (slack == 1) return fine_.tick_for(when);
     const tick_t spare = (tick_t{1} << (slack - 1U)) - 1;
     const time_point latest = std::min(start_of(tick_for(when)), fine_.end_of_time());
     return std::min((fine_.tick_for(when) + spare) & ~spare, fine_.tick_for(latest));

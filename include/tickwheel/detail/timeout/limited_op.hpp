@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/asio/allocator_for.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/asio/post_result.hpp>
 #include <tickwheel/detail/limit/context_watch.hpp>
@@ -7,7 +8,6 @@
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/timeout/grace.hpp>
-#include <tickwheel/detail/timeout/limit_allocator.hpp>
 #include <tickwheel/detail/timeout/limit_state.hpp>
 
 #include <memory>
@@ -22,7 +22,7 @@ class limited_op final : public limit_state {
   using given_allocator = asio::associated_allocator_t<Handler>;
   static constexpr bool has_wall_part = std::same_as<Terms, wall_limit_terms>;
   static constexpr bool recycles = has_default_allocator<Handler>;
-  using own_allocator = limit_allocator<limited_op, Handler>;
+  using own_allocator = allocator_of<limited_op, Handler>;
 
  public:
   /// What the operation is given in place of the caller's handler.
@@ -171,7 +171,7 @@ class limited_op final : public limit_state {
   template <class Io, class From>
   static pointer make(engine& source, const Terms& terms, const Grace& grace_rule, Io&& io,
                       From&& handler) {
-    own_allocator allocator = limit_allocator_for<limited_op>(handler);
+    own_allocator allocator = allocator_for<limited_op>(handler);
     limited_op* const block = allocator.allocate(1);
     scope_exit undo([&] { allocator.deallocate(block, 1); });
     pointer op(new (block) limited_op(source, terms, grace_rule, std::forward<Io>(io),
