@@ -25,7 +25,9 @@ class operation_room {
   template <class T>
   [[nodiscard]] T* in(wait_op& op) noexcept {
     static_assert(sizeof(T) <= size, "this Asio's operations are larger than tickwheel expects");
-    return static_cast<T*>(fits ? static_cast<void*>(op.room.data()) : &own_);
+    void* memory = &own_;
+    if (fits) memory = op.room.data();
+    return static_cast<T*>(memory);
   }
 
  private:
@@ -86,7 +88,8 @@ class executor_route : public context_route {
     const being_sent mark(*this);
     dispatched_wait<Allocator> call(core, *this, allocator_);
     if constexpr (asio::execution::is_executor<Executor>::value) {
-      asio::prefer(work_, asio::execution::allocator(allocator_)).execute(std::move(call));
+      const auto ex = asio::prefer(work_, asio::execution::allocator(allocator_));
+      ex.execute(std::move(call));
     } else {
       work_.get_executor().dispatch(std::move(call), Allocator(allocator_));
     }
