@@ -124,14 +124,7 @@ class task_scheduler {
                                   failure);
   }
 
-  /// Lets `{}` as the last argument mean `on_failure::keep_going`, and not a `missed_tick`.
-  template <detail::task_function F>
-  task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
-                                     std::initializer_list<detail::no_value> /*braces*/) {
-    return schedule_at_fixed_rate(initial, period, std::move(function));
-  }
-
-  /// As the first, but `missed` says what follows a run that ends a whole period after it was due.
+  /// As above, but `missed` says what follows a run that ends a whole period after it was due.
   template <detail::task_function F>
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
                                      missed_tick missed,
@@ -194,6 +187,16 @@ class task_scheduler {
                                      detail::call_site where = detail::call_site::current()) {
     return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
                every(period, missed_tick::burst, failure));
+  }
+
+  // Lets `{}` as the last argument mean `on_failure::keep_going`, and not a `missed_tick`.
+  template <int = 0, std::convertible_to<clamped_duration> When = clamped_duration,
+            detail::task_function F>
+  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
+                                     std::initializer_list<detail::no_value> /*braces*/,
+                                     detail::call_site where = detail::call_site::current()) {
+    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
+               every(period, missed_tick::burst, on_failure::keep_going));
   }
 
   template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>

@@ -32,4 +32,5 @@ std::uint64_t count_punctual(const tickwheel::lateness_histogram& lateness,
 
 void schedule_with_braces(tickwheel::task_scheduler& tasks) {
   tasks.schedule_at_fixed_rate(0s, 1min, [] {}, {});
+  tasks.schedule_at_fixed_rate({}, 1min, [] {}, {});
 }
