@@ -36,14 +36,14 @@ endfunction()
 add_suites(timers
   wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/pacing
   asio/wheel_timer asio/steady_timer_parity asio/idle_timer asio/time_budget ticker/wheel_ticker
-  reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
+  reaper/idle_reaper map/expiring_map map/map_members queue/delay_queue system/busy_loop)
 add_suites(threaded
   asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
-add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
+add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
 
 add_executable(test_static_lifetime system/static_lifetime.cpp)

@@ -12,10 +12,11 @@
 
 namespace tickwheel {
 
-/// Names a value in a `delay_queue`. Once that value has left, it names nothing, ever again.
+/// Identifies a value in a `delay_queue`. It is safe to use after that value has left the queue:
+/// it then matches nothing, and is never reused for another value.
 class delay_key {
  public:
-  /// Names nothing.
+  /// A key that matches nothing.
   delay_key() noexcept = default;
 
   /// For sorted containers. The order says nothing about deadlines.
@@ -30,14 +31,14 @@ class delay_key {
   detail::delay_ticket ticket_;
 };
 
-/// Values that can be taken once their deadlines have passed: earliest first, and equal ones in
-/// the order that they were pushed or, since then, rescheduled.
+/// A queue whose values can be popped once their deadlines have passed, earliest first. Values with
+/// equal deadlines leave in the order that they were pushed or last rescheduled.
 ///
 /// Only a pending `async_pop` counts as a wait; the values alone do not keep `run()` alive.
 ///
 /// Thread safety: every member but a move and destruction is safe from any thread, unless
-/// `wheel_options::single_threaded` is set or Asio's locking is off. `T` is moved under the queue's
-/// lock.
+/// `wheel_options::single_threaded` is set or Asio's locking is off. `T` is moved while the queue's
+/// lock is held, so its move constructor must not use the queue.
 template <std::move_constructible T, detail::io_executor Executor = detail::asio::any_io_executor>
 class delay_queue {
   using error_code = detail::error_code;
@@ -47,7 +48,8 @@ class delay_queue {
   using value_type = T;            ///< What is pushed.
   using key_type = delay_key;      ///< What a push returns.
 
-  /// What `async_pop` yields: a failure needs a value too.
+  /// What `async_pop` passes to its handler. A pop that fails has to pass something too, so this is
+  /// `std::optional<T>` if `T` has no default constructor.
   using pop_result = std::conditional_t<std::default_initializable<T>, T, std::optional<T>>;
 
   /// The same queue on another type of executor.
@@ -90,7 +92,8 @@ class delay_queue {
 
   /// Adds a value that is due at `when`.
   ///
-  /// Once closed, throws `system_error` with `error::stopped`, and leaves `value` as it was.
+  /// If the queue is closed, throws `system_error` with `error::stopped`, and leaves `value` as it
+  /// was.
   template <std::convertible_to<T> Value = T>
   delay_key push_at(clamped_time_point when, Value&& value) {
     const auto ticket = state_->push(when, std::forward<Value>(value));
@@ -104,7 +107,8 @@ class delay_queue {
     return push_at(state_->gate.from_now(delay), std::forward<Value>(value));
   }
 
-  /// Moves a value's deadline either way, even if it is due. Returns false if the value has left.
+  /// Gives a value an earlier or later deadline, even if it is due already. Returns false if the
+  /// value has left the queue.
   bool reschedule_at(const delay_key& key, clamped_time_point when) {
     return state_->reschedule(key.ticket_, when);
   }
@@ -114,10 +118,13 @@ class delay_queue {
     return reschedule_at(key, state_->gate.from_now(delay));
   }
 
-  /// Removes the value and returns it, due or not; nothing if it has left.
-  std::optional<T> erase(const delay_key& key) { return state_->erase(key.ticket_); }
+  /// Removes the value and returns it, due or not. Returns nothing if it has left the queue.
+  std::optional<T> take(const delay_key& key) { return state_->erase(key.ticket_); }
 
-  /// The value's deadline; nothing if it has left.
+  /// The same as `take`.
+  std::optional<T> erase(const delay_key& key) { return take(key); }
+
+  /// The value's deadline, or nothing if it has left the queue.
   [[nodiscard]] std::optional<std::chrono::steady_clock::time_point> expiry(
       const delay_key& key) const {
     return state_->expiry(key.ticket_);
@@ -135,8 +142,12 @@ class delay_queue {
   /// Whether `size()` is zero.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
+  /// Cancels every `async_pop` whose handler has not started, and returns how many. They take no
+  /// value, and the queue stays open.
+  std::size_t cancel() noexcept { return state_->gate.cancel(); }
+
   /// Refuses further pushes, and fails pending and later `async_pop`s with `error::stopped`. The
-  /// values stay, for `try_pop`, `erase` and `take_all`.
+  /// values stay, for `try_pop`, `take` and `take_all`.
   void close() noexcept { state_->close(error::stopped); }
 
   /// Whether `close` has been called.

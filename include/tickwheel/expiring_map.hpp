@@ -4,28 +4,35 @@
 #include <tickwheel/detail/map/map_state.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/map_capacity.hpp>
+#include <tickwheel/removal_cause.hpp>
 
 #include <concepts>
 #include <functional>
 #include <optional>
+#include <utility>
+#include <vector>
 
 namespace tickwheel {
 
 /// A hash map whose entries have a time to live.
 ///
-/// From the moment that an entry expires it is never found or renewed, even if the loop has
-/// stalled. Each entry leaves exactly once: taken, erased, replaced, or handed to the expiry
-/// callback.
+/// An entry is *live* until that time runs out. From that moment it cannot be found or renewed,
+/// even if the loop has stalled. Each entry leaves the map exactly once: you remove or replace it,
+/// or it is handed to the callback.
+///
+/// The map grows and shrinks a small part at a time, so a call is short at any size. Only
+/// `for_each`, `erase_if`, `clear`, `close` and destruction visit every entry.
 ///
 /// While it has entries it counts as one pending wait, and keeps `run()` alive.
 ///
-/// Thread safety: entries expire on the map's executor, so use the map only there. On several
-/// threads that must be a strand.
+/// Thread safety: entries expire on the map's executor, so use the map only there. If several
+/// threads run the context, that executor must be a strand.
 template <std::move_constructible Key, std::move_constructible Value,
           std::default_initializable Hash = detail::default_hash<Key>,
           std::default_initializable Equal = std::equal_to<>>
 class expiring_map {
   using state = detail::map_state<Key, Value, Hash, Equal>;
+  using node = typename state::node;
 
  public:
   using executor_type = detail::asio::any_io_executor;  ///< Where the callback runs.
@@ -36,8 +43,11 @@ class expiring_map {
   /// that, and otherwise `const Key&`.
   using key_view = typename state::key_view;
 
-  /// Gets each entry that expires or is evicted. It never runs inside a call on the map, and may
-  /// use or destroy the map. Its exception leaves `run()`, and the next `run()` carries on.
+  /// Is given each entry that expires or is evicted. It never runs inside a call on the map, and
+  /// may use or destroy the map. If it throws, the exception leaves `run()`, and the next `run()`
+  /// carries on with the other entries.
+  ///
+  /// By the time that it runs, the same key may have been inserted again.
   using expiry_callback = std::function<void(Key, Value)>;
 
   /// Takes an executor or an execution context, and the entries' usual time to live.
@@ -46,7 +56,17 @@ class expiring_map {
   expiring_map(const detail::executor_or_context<>& ex, clamped_duration time_to_live,
                expiry_callback on_expiry = nullptr, const map_capacity& capacity = {})
       : time_to_live_(checked(time_to_live)),
-        state_(new state(ex.get(), std::move(on_expiry), capacity), false) {}
+        state_(new state(ex.get(), ignoring_cause(std::move(on_expiry)), capacity), false) {}
+
+  /// As above, with a callback that takes a `removal_cause` after the key and the value. One that
+  /// can be called either way is called without the cause.
+  template <class Callback>
+    requires(!std::convertible_to<Callback, expiry_callback> &&
+             std::convertible_to<Callback, typename state::callback>)
+  expiring_map(const detail::executor_or_context<>& ex, clamped_duration time_to_live,
+               Callback on_removal, const map_capacity& capacity = {})
+      : time_to_live_(checked(time_to_live)),
+        state_(new state(ex.get(), std::move(on_removal), capacity), false) {}
 
   /// The entries move along. `other` may then only be destroyed or assigned to.
   expiring_map(expiring_map&& other) noexcept = default;
@@ -70,23 +90,61 @@ class expiring_map {
   /// The executor on which entries expire.
   [[nodiscard]] const executor_type& get_executor() const noexcept { return state_->executor(); }
 
-  /// Adds an entry, in place of any live one with that key. Returns its value; or null, leaving
-  /// `value` as it was, if the map is full and refuses. Also null if the destructor of the old
-  /// value removed the new one.
+  /// Adds an entry, in place of any live one with that key, and returns the address of its value.
   ///
-  /// Throws `system_error` with `error::too_many_timers` if the pending cap leaves the map no room.
+  /// Returns null, and leaves `value` as it was, if the map is closed, or is full and refuses. Also
+  /// returns null if the destructor of the old value removed the new one.
+  ///
+  /// Throws `system_error` with `error::too_many_timers` if the map is empty and the context has
+  /// reached `wheel_options::max_pending`.
   template <std::convertible_to<Value> From = Value>
   Value* insert_or_assign(Key key, From&& value) {
     return value_of(state_->insert(std::move(key), std::forward<From>(value), time_to_live_));
   }
 
-  /// As above, with a time to live of its own. If that is not positive, it has expired already.
+  /// As above, with a time to live for this entry alone. If that is not positive, the entry has
+  /// expired already: it goes to the callback, and evicts no other.
   template <std::convertible_to<Value> From = Value>
   Value* insert_or_assign(Key key, From&& value, clamped_duration time_to_live) {
     return value_of(state_->insert(std::move(key), std::forward<From>(value), time_to_live));
   }
 
-  /// The live value, or null. It stays at that address until it leaves. Finding does not renew it.
+  /// Returns the key's live value, without renewing it. If there is none, adds an entry with the
+  /// usual time to live, and only then builds the key and, from `args`, the value.
+  ///
+  /// Adding can return null or throw, as `insert_or_assign` does.
+  template <class... Args>
+    requires std::constructible_from<Key, key_view> && std::constructible_from<Value, Args...>
+  Value* find_or_emplace(key_view key, Args&&... args) {
+    return value_of(
+        state_->find_or_emplace(false, time_to_live_, key, std::forward<Args>(args)...));
+  }
+
+  /// As above, but moves from `key` if it adds an entry.
+  template <std::same_as<Key> Movable, class... Args>
+    requires std::constructible_from<Value, Args...>
+  Value* find_or_emplace(Movable&& key, Args&&... args) {
+    return value_of(state_->find_or_emplace(false, time_to_live_, std::forward<Movable>(key),
+                                            std::forward<Args>(args)...));
+  }
+
+  /// As `find_or_emplace`, but an entry that it finds is renewed, as by `touch`.
+  template <class... Args>
+    requires std::constructible_from<Key, key_view> && std::constructible_from<Value, Args...>
+  Value* touch_or_emplace(key_view key, Args&&... args) {
+    return value_of(state_->find_or_emplace(true, time_to_live_, key, std::forward<Args>(args)...));
+  }
+
+  /// As above, but moves from `key` if it adds an entry.
+  template <std::same_as<Key> Movable, class... Args>
+    requires std::constructible_from<Value, Args...>
+  Value* touch_or_emplace(Movable&& key, Args&&... args) {
+    return value_of(state_->find_or_emplace(true, time_to_live_, std::forward<Movable>(key),
+                                            std::forward<Args>(args)...));
+  }
+
+  /// The key's live value, or null. Finding an entry does not renew it. The value stays at that
+  /// address until the entry leaves the map.
   [[nodiscard]] Value* find(key_view key) { return value_of(state_->find(key)); }
 
   /// As above.
@@ -108,10 +166,43 @@ class expiring_map {
   /// Removes a live entry. Returns false if there is none.
   bool erase(key_view key) { return state_->remove(key) != nullptr; }
 
+  /// Calls `visit(key, value)` for each live entry, in no particular order, and renews none.
+  ///
+  /// `visit` may use the map. Entries that it adds are not visited. Those that it removes are not
+  /// visited afterwards, and are destroyed when the walk ends.
+  template <std::invocable<const Key&, Value&> Visit>
+  void for_each(Visit&& visit) {
+    state_->for_each(
+        [&](node& entry) { std::invoke(visit, std::as_const(entry.key), entry.value); });
+  }
+
+  /// As above.
+  template <class Visit>  // Unconstrained, or a generic visitor that writes would not compile.
+  void for_each(Visit&& visit) const {
+    state_->for_each([&](const node& entry) { std::invoke(visit, entry.key, entry.value); });
+  }
+
+  /// Erases each live entry for which `chosen(key, value)` is true, and returns how many. They do
+  /// not go to the callback. `chosen` may use the map, as in `for_each`.
+  template <std::predicate<const Key&, Value&> Chosen>
+  std::size_t erase_if(Chosen&& chosen) {
+    return state_->erase_if([&](node& entry) -> bool {
+      return std::invoke(chosen, std::as_const(entry.key), entry.value);
+    });
+  }
+
   /// Erases every live entry. Those that have expired still go to the callback.
   void clear() noexcept { state_->clear(false); }
 
-  /// The number of entries. One that has expired may count until the loop gets to it.
+  /// Removes and returns every live entry, in no particular order, and refuses inserts from now on.
+  /// Entries that have expired still go to the callback. After that the map no longer keeps `run()`
+  /// alive.
+  std::vector<std::pair<Key, Value>> close() { return state_->close(); }
+
+  /// Whether `close` has been called.
+  [[nodiscard]] bool is_closed() const noexcept { return state_->closed(); }
+
+  /// The number of entries. One that has just expired may count until the loop has removed it.
   [[nodiscard]] std::size_t size() const noexcept { return state_->size(); }
 
   /// Whether `size()` is zero.
@@ -123,7 +214,14 @@ class expiring_map {
     return time_to_live;
   }
 
-  static Value* value_of(typename state::node* entry) noexcept {
+  static typename state::callback ignoring_cause(expiry_callback on_expiry) {
+    if (!on_expiry) return nullptr;
+    return [call = std::move(on_expiry)](Key&& key, Value&& value, removal_cause /*cause*/) {
+      call(std::move(key), std::move(value));
+    };
+  }
+
+  static Value* value_of(node* entry) noexcept {
     return entry == nullptr ? nullptr : std::addressof(entry->value);
   }
 

@@ -7,14 +7,14 @@ namespace tickwheel {
 
 /// What a full `expiring_map` does with a new key.
 enum class when_full : std::uint8_t {
-  refuse,  ///< Leave it out.
-  evict,   ///< Expire the entry that was inserted or touched longest ago.
+  refuse,  ///< Do not insert it. The call returns null.
+  evict,   ///< Hand the entry that was inserted or touched longest ago to the callback.
 };
 
-/// The optional cap of an `expiring_map`.
+/// An optional limit on the number of entries in an `expiring_map`.
 struct map_capacity {
-  std::size_t max_size = 0;                                       ///< Zero: no cap.
-  tickwheel::when_full when_full = tickwheel::when_full::refuse;  ///< What happens at the cap.
+  std::size_t max_size = 0;                                       ///< Zero means no limit.
+  tickwheel::when_full when_full = tickwheel::when_full::refuse;  ///< What happens at the limit.
 };
 
 }  // namespace tickwheel

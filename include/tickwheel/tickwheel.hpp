@@ -24,6 +24,7 @@
 #include <tickwheel/now.hpp>
 #include <tickwheel/real_timer.hpp>
 #include <tickwheel/reaper_limits.hpp>
+#include <tickwheel/removal_cause.hpp>
 #include <tickwheel/retry_budget.hpp>
 #include <tickwheel/retry_policy.hpp>
 #include <tickwheel/run_virtual.hpp>

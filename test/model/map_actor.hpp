@@ -20,7 +20,7 @@ class map_actor {
     auto& [owed, time_to_live] = entries_.at(key);
     const bool live = owed != nullptr && !owed->paid && w.wheel.now() < owed->due;
     expect(map_->contains(key) == live, "an entry is found exactly until it expires");
-    switch (w.pick.below(4)) {
+    switch (w.pick.below(6)) {
       case 0:
         expect(map_->touch(key) == live, "touch's answer");
         if (live) owed->due = w.books.after(time_to_live);
@@ -28,6 +28,17 @@ class map_actor {
       case 1:
         expect(map_->take(key) == (live ? std::optional(owed) : std::nullopt), "take's answer");
         if (live) owed->paid = true;
+        break;
+      case 2: {
+        const auto chosen = [&](std::size_t each, debt* /*value*/) { return each == key; };
+        expect(map_->erase_if(chosen) == (live ? 1U : 0U), "erase_if's answer");
+        if (live) owed->paid = true;
+        break;
+      }
+      case 3:
+        if (!live) owed = &w.books.owe(this, w.books.after(time_to_live = 1s));
+        expect(*map_->find_or_emplace(key, live ? nullptr : owed) == owed,
+               "find_or_emplace's answer");
         break;
       default:
         if (live) owed->paid = true;

@@ -61,6 +61,31 @@ BOOST_AUTO_TEST_CASE(a_pop_on_another_context_stays_one_pending_wait) {
   BOOST_TEST(wheel.stats().fired == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(take_removes_a_value_due_or_not) {
+  const delay_key due = queue.push_after(0s, "a");
+  const delay_key later = queue.push_after(1h, "b");
+  BOOST_CHECK(queue.take(later) == "b" && queue.take(due) == "a");
+  BOOST_CHECK(!queue.take(due) && !queue.take(delay_key()) && queue.empty());
+}
+
+BOOST_AUTO_TEST_CASE(cancel_aborts_the_pops_and_leaves_the_values) {
+  BOOST_TEST(queue.cancel() == 0U);
+  asio::io_context other;
+  queue.push_after(0s, "a");
+  queue.async_pop(asio::bind_executor(other, consumer("x")));
+  queue.async_pop(consumer("y"));
+  // The first is now on its way to its executor, for a value that is due.
+  poll();
+  BOOST_TEST(queue.cancel() == 2U);
+  poll();
+  other.poll();
+  CHECK_EACH(results, (codes{aborted, aborted}));
+  BOOST_TEST((queue.size() == 1 && !queue.is_closed() && pending() == 0));
+  queue.async_pop(consumer("z"));
+  run();
+  BOOST_TEST(log.back() == "0 za");
+}
+
 BOOST_AUTO_TEST_CASE(consumers_are_served_in_turn) {
   for (const char* name : {"x", "y", "z"}) queue.async_pop(consumer(name));
   queue.push_after(1h, "3");

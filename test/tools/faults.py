@@ -47,7 +47,7 @@ IN_HEADERS = [
     ("an attempt with no time left", "retry_op", "      if (plan_.out_of_time(clock_.now())) {", "      if (false) {", "async_retry"),
     ("hedges that run on", "retry_op", "    stop(asio::cancellation_type::terminal);\n", "", "async_hedge"),
     ("a step with more than its budget", "time_budget", "std::min(expiry_, detail::later_by(now(), limit))", "detail::later_by(now(), limit)", "time_budget"),
-    ("an expired entry renewed", "map_state", "    if ((*found)->deadline <= now) return false;\n", "", "expiring_map"),
-    ("an expired entry replaced in silence", "map_state", "if (old.deadline <= now) {", "if (false) {", "expiring_map"),
+    ("an expired entry renewed", "map_state", "    if (entry->deadline <= now) return nullptr;\n", "", "expiring_map"),
+    ("an expired entry replaced in silence", "map_state", " && old->deadline > now;", ";", "expiring_map"),
     ("a stale key that names another value", "delay_state", "entry->serial == ticket.serial ? entry : nullptr", "entry", "delay_queue"),
 ]

@@ -31,6 +31,7 @@ class map_of_timers {
     return node ? std::optional(node.mapped().first) : std::nullopt;
   }
 
+  [[nodiscard]] bool contains(std::uint64_t key) const { return entries_.contains(key); }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
  private:
@@ -68,6 +69,8 @@ figures use_map(std::size_t count) {
     return per(spent, hits);
   };
   io.poll();
+  result["find"] = time([&](std::uint64_t key) { return map.contains(key); });
+  result["find_absent"] = time([&](std::uint64_t key) { return !map.contains(key + 1); });
   result["touch"] = time([&](std::uint64_t key) { return map.touch(key); });
   result["replace"] = time([&](std::uint64_t key) {
     const std::optional<std::uint64_t> value = map.take(key);
@@ -77,11 +80,41 @@ figures use_map(std::size_t count) {
   return result;
 }
 
+/// The most CPU time, in milliseconds, that any 16 calls in a row took. Reading that clock costs
+/// more than a call.
+template <std::invocable<std::uint64_t> Call>
+double longest_ms(std::size_t count, Call call) {
+  double longest = 0;
+  for (std::uint64_t n = 0; n < count;) {
+    longest = std::max(longest, cpu_ns([&] {
+                         for (const auto end = std::min(n + 16, count); n < end; ++n) call(n);
+                       }));
+  }
+  return longest / 1e6;
+}
+
+figures longest_calls(std::size_t count) {
+  asio::io_context io(1);
+  tickwheel::expiring_map<std::uint64_t, std::uint64_t> map(io, time_to_live);
+  figures result;
+  result["growing_ms"] = longest_ms(count, [&](std::uint64_t n) { map.insert_or_assign(n, n); });
+  result["churning_ms"] = longest_ms(2 * count, [&](std::uint64_t n) {
+    map.erase(n);
+    map.insert_or_assign(count + n, n);
+  });
+  check(map.size() == count, "the size stayed the same");
+  result["shrinking_ms"] = longest_ms(count, [&](std::uint64_t n) { map.erase((2 * count) + n); });
+  check(map.empty(), "every entry was erased");
+  return result;
+}
+
 const suite registered([] {
   using ours = tickwheel::expiring_map<std::uint64_t, std::uint64_t>;
   add("map/steady_timer", million, use_map<map_of_timers>, 3);
   add("map/expiring_map", million, use_map<ours>, 3);
   add("map/expiring_map", 10 * million, use_map<ours>);
+  add("map/longest_call", million, longest_calls, 3);
+  add("map/longest_call", 10 * million, longest_calls, 3);
 });
 
 }  // namespace
