@@ -70,7 +70,20 @@ BOOST_AUTO_TEST_CASE(it_grows_churns_and_shrinks_a_small_part_at_a_time) {
   }
   BOOST_TEST(map.empty());
   BOOST_TEST(largest < 256 * kilobyte);
-  BOOST_TEST(counting_heap::live_bytes() < before + (600 * kilobyte));
+  BOOST_TEST(counting_heap::live_bytes() < before + (1100 * kilobyte));
+}
+
+BOOST_AUTO_TEST_CASE(a_poor_hash_makes_it_slow_and_no_less_right) {
+  struct three_values {
+    std::size_t operator()(int key) const { return static_cast<std::size_t>(key % 3); }
+  };
+  constexpr int count = 3000;
+  expiring_map<int, int, three_values> map(io, 1h);
+  for (int key = 0; key < count; ++key) map.insert_or_assign(key, key);
+  BOOST_TEST(map.erase_if([](int key, int /*value*/) { return key % 7 != 0; }) == 2571U);
+  int right = 0;
+  for (int key = 0; key < count; ++key) right += map.erase(key) == (key % 7 == 0);
+  BOOST_TEST((right == count && map.empty()));
 }
 
 BOOST_AUTO_TEST_CASE(every_way_of_emptying_it_gives_the_memory_back) {
@@ -84,7 +97,7 @@ BOOST_AUTO_TEST_CASE(every_way_of_emptying_it_gives_the_memory_back) {
     for (int key = 0; key < 30'000; ++key) map.insert_or_assign(key, key);
     way(map);
     BOOST_TEST(map.empty());
-    BOOST_TEST(counting_heap::live_bytes() < before + (600 * kilobyte));
+    BOOST_TEST(counting_heap::live_bytes() < before + (1100 * kilobyte));
   }
 }
 

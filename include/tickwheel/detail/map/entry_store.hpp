@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace tickwheel::detail {
 
@@ -21,7 +22,8 @@ class entry_store {
  public:
   template <class... Args>
   [[nodiscard]] Entry* make(Args&&... args) {
-    const slab_store::cell room = cells_.take();
+    const slab_store::cell room =
+        spare_.memory == nullptr ? cells_.take() : std::exchange(spare_, {});
     if (poisons_) platform::unpoison(room.memory, sizeof(Entry));
     scope_exit undo([&] { give_back(room); });
     auto* const entry = ::new (room.memory) Entry(std::in_place, std::forward<Args>(args)...);
@@ -59,10 +61,13 @@ class entry_store {
       platform::poison(static_cast<std::byte*>(room.memory) + sizeof(void*),
                        sizeof(Entry) - sizeof(void*));
     }
-    cells_.give_back(room);
+    std::swap(room, spare_);
+    if (room.memory != nullptr) cells_.give_back(room);
   }
 
   slab_store cells_{sizeof(Entry), alignof(Entry)};
+  slab_store::cell
+      spare_;  // The latest to be freed. It is still in the cache; its slab may not be.
   list set_aside_;
   std::uint32_t walks_ = 0;
   bool poisons_ = platform::can_poison();

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <tickwheel/detail/map/discarding_allocator.hpp>
 #include <tickwheel/detail/map/map_entry.hpp>
+#include <tickwheel/detail/map/table_shard.hpp>
+#include <tickwheel/detail/support/slab_store.hpp>
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
+#include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -17,12 +18,15 @@ namespace tickwheel::detail {
 /// Finds a map's entries by key. It does not own them.
 ///
 /// One large hash table would stall the loop whenever it rehashed. So this is a row of small ones,
-/// the shards, and the low bits of a hash choose among them. The row grows by splitting one shard
-/// in two, and shrinks by joining two (linear hashing), so no call moves more than a few thousand
-/// entries.
+/// the shards. The row grows by splitting one shard in two, and shrinks by joining two (linear
+/// hashing), so no call moves more than a few thousand entries.
+///
+/// The lowest ten bits of a hash choose the group within a shard, and the next ones the shard.
 template <std::derived_from<entry_header> Entry, class KeyView, class Hash, class Equal>
 class entry_table {
  public:
+  entry_table() { shards_.emplace_back(1, arrays_); }
+
   /// Mixed, because `std::hash` of an integer is that integer.
   [[nodiscard]] static std::uint32_t hash_of(KeyView key) {
     const auto raw = static_cast<std::uint64_t>(Hash()(key));
@@ -34,51 +38,50 @@ class entry_table {
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
   [[nodiscard]] Entry* find(KeyView key, std::uint32_t hash) const {
-    const shard& home = shards_[index_of(hash)];
-    const auto found = home.find(wanted{key, hash});
-    return found == home.end() ? nullptr : found->entry;
+    entry_header** const found = search(shards_[index_of(hash)], key, hash);
+    return found == nullptr ? nullptr : static_cast<Entry*>(*found);
   }
 
   /// Returns the entry with the same key that `entry` replaces, or null.
   Entry* insert(Entry& entry) {
     if (size_ >= shards_.size() * shard_size) split();
-    const auto [place, added] = shards_[index_of(entry.hash)].insert(link{&entry});
-    entry.in_table = true;
-    if (added) {
-      ++size_;
-      return nullptr;
+    table_shard& home = shards_[index_of(entry.hash)];
+    if (entry_header** const found = search(home, entry.key, entry.hash)) {
+      (*found)->in_table = false;
+      entry.in_table = true;
+      return static_cast<Entry*>(std::exchange(*found, &entry));
     }
-    place->entry->in_table = false;
-    return std::exchange(place->entry, &entry);
+    if (home.full()) rebuild(home, 2 * home.groups());
+    home.add(entry);
+    entry.in_table = true;
+    ++size_;
+    return nullptr;
   }
 
-  /// Removes the entry with that key and returns it, if there is one and `accept` agrees.
-  template <std::predicate<const Entry&> Accept>
-  Entry* extract(KeyView key, std::uint32_t hash, Accept accept) {
-    shard& home = shards_[index_of(hash)];
-    const auto found = home.find(wanted{key, hash});
-    if (found == home.end() || !accept(*found->entry)) return nullptr;
-    Entry* const entry = found->entry;
-    erase_at(home, found);
-    return entry;
-  }
-
-  void erase(const Entry& entry) noexcept {
-    shard& home = shards_[index_of(entry.hash)];
-    erase_at(home, home.find(exactly{&entry}));
+  /// Runs none of the user's code.
+  void erase(Entry& entry) noexcept {
+    shards_[index_of(entry.hash)].erase(entry);
+    entry.in_table = false;
+    --size_;
+    shrink();
   }
 
   /// `visit` must leave the table alone.
   template <std::invocable<Entry&> Visit>
   void for_each(Visit visit) const {
-    for (const shard& each : shards_) {
-      for (const link& item : each) visit(*item.entry);
+    for (const table_shard& shard : shards_) {
+      shard.for_each([&](entry_header& entry) { visit(static_cast<Entry&>(entry)); });
     }
   }
 
-  void clear() noexcept {
-    for_each([](Entry& entry) { entry.in_table = false; });
-    while (shards_.size() > 1) shards_.pop_back();
+  /// Calls `visit` for each entry as it goes.
+  template <std::invocable<Entry&> Visit>
+  void clear(Visit visit) noexcept {
+    for_each([&](Entry& entry) {
+      entry.in_table = false;
+      visit(entry);
+    });
+    shards_.erase(shards_.begin() + 1, shards_.end());
     shards_.front().clear();
     size_ = mask_ = 0;
     shrink();
@@ -86,91 +89,71 @@ class entry_table {
 
  private:
   /// The average at which the row grows. A shard that is next to be split holds twice as many,
-  /// which still fits a flat set of 512 groups.
-  static constexpr std::size_t shard_size = 3072;
+  /// which is five to a group.
+  static constexpr std::size_t shard_size = std::size_t{5} * table_shard::usual_groups / 2;
 
-  struct link {
-    mutable Entry* entry;  // May give way to another with the same key.
-  };
+  static entry_header** search(const table_shard& shard, KeyView key, std::uint32_t hash) {
+    return shard.find(hash, [&](const entry_header& each) {
+      return Equal()(key, static_cast<KeyView>(static_cast<const Entry&>(each).key));
+    });
+  }
 
-  // The two ways of looking for a link. Only the first runs the user's code.
-  struct wanted {
-    KeyView key;
-    std::uint32_t hash;
-  };
-  struct exactly {
-    const Entry* entry;
-  };
-
-  struct link_hash {
-    using is_transparent = void;
-
-    std::size_t operator()(const link& item) const noexcept { return item.entry->hash; }
-    std::size_t operator()(const exactly& item) const noexcept { return item.entry->hash; }
-    std::size_t operator()(const wanted& item) const noexcept { return item.hash; }
-  };
-
-  struct link_equal {
-    using is_transparent = void;
-
-    bool operator()(const link& a, const link& b) const {
-      return a.entry->hash == b.entry->hash && (*this)(wanted{a.entry->key, a.entry->hash}, b);
-    }
-    bool operator()(const exactly& a, const link& b) const noexcept { return a.entry == b.entry; }
-    bool operator()(const wanted& a, const link& b) const {
-      return Equal()(a.key, static_cast<KeyView>(b.entry->key));
-    }
-  };
-
-  using shard = boost::unordered_flat_set<link, link_hash, link_equal, discarding_allocator<link>>;
+  static std::size_t shard_bits(std::uint32_t hash) noexcept {
+    return hash / table_shard::usual_groups;
+  }
 
   /// A shard that does not exist yet is still part of the one that it will be split from.
   [[nodiscard]] std::size_t index_of(std::uint32_t hash) const noexcept {
-    const std::size_t index = hash & mask_;
-    return index < shards_.size() ? index : index & (mask_ >> 1U);
+    const std::size_t bits = shard_bits(hash);
+    // No branch, as it could not be predicted.
+    return bits & (mask_ >> static_cast<unsigned>((bits & mask_) >= shards_.size()));
   }
 
-  void erase_at(shard& home, typename shard::const_iterator place) noexcept {
-    place->entry->in_table = false;
-    home.erase(place);
-    --size_;
-    shrink();
+  /// Has the usual size, unless a poor hash has crowded many entries together.
+  table_shard shard_for(std::size_t entries) {
+    const auto groups =
+        static_cast<std::uint32_t>(std::bit_ceil((entries / table_shard::most_per_group) + 1));
+    return {std::max(groups, table_shard::usual_groups), arrays_};
   }
 
-  /// Changes nothing if it throws.
+  // Each of these three changes nothing if it throws.
+
+  void rebuild(table_shard& shard, std::uint32_t groups) {
+    table_shard resized(groups, arrays_);
+    shard.for_each([&](entry_header& entry) { resized.add(entry); });
+    shard = std::move(resized);
+  }
+
   void split() {
     const std::size_t added = shards_.size();
     const std::size_t mask = added > mask_ ? (2 * mask_) + 1 : mask_;
     const std::size_t source = added & (mask >> 1U);
-    shard staying;
-    shard going;
-    staying.reserve(2 * shard_size);
-    going.reserve(2 * shard_size);
-    for (const link& item : shards_[source]) {
-      ((item.entry->hash & mask) == added ? going : staying).insert(item);
-    }
+    table_shard staying = shard_for(shards_[source].size());
+    table_shard going = shard_for(shards_[source].size());
+    shards_[source].for_each([&](entry_header& entry) {
+      ((shard_bits(entry.hash) & mask) == added ? going : staying).add(entry);
+    });
     shards_.push_back(std::move(going));
-    shards_[source].swap(staying);
+    shards_[source] = std::move(staying);
     mask_ = mask;
   }
 
-  /// Undoes the latest split. Changes nothing if it throws.
-  void join() {
+  void undo_split() {
     const std::size_t last = shards_.size() - 1;
-    shard& source = shards_[last & (mask_ >> 1U)];
-    shard both;
-    both.reserve(source.size() + shards_.back().size());
-    both.insert(source.begin(), source.end());
-    both.insert(shards_.back().begin(), shards_.back().end());
-    source.swap(both);
+    table_shard& source = shards_[last & (mask_ >> 1U)];
+    table_shard both = shard_for(source.size() + shards_.back().size());
+    const auto add = [&](entry_header& entry) { both.add(entry); };
+    source.for_each(add);
+    shards_.back().for_each(add);
+    source = std::move(both);
     shards_.pop_back();
     if (last - 1 == mask_ >> 1U) mask_ >>= 1U;
   }
 
   [[nodiscard]] bool oversized() const noexcept {
     if (shards_.size() > 1) return size_ < shards_.size() * (shard_size / 4);
-    const std::size_t room = shards_.front().bucket_count();
-    return room > 256 && size_ < room / 16;
+    const std::size_t groups = shards_.front().groups();
+    return groups > 16 && size_ < groups / 2;
   }
 
   void shrink() noexcept {
@@ -182,18 +165,19 @@ class entry_table {
   void give_memory_back() noexcept {
     try {
       if (shards_.size() > 1) {
-        join();
+        undo_split();
       } else {
-        shards_.front().rehash(0);
+        rebuild(shards_.front(), static_cast<std::uint32_t>(std::bit_ceil((size_ / 2) + 1)));
       }
       if (shards_.size() <= shards_.capacity() / 4) shards_.shrink_to_fit();
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the larger table still works.
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the large table still works.
     }
   }
 
-  std::vector<shard> shards_ = std::vector<shard>(1);
   std::size_t mask_ = 0;  // The number of shards, rounded up to a power of two, less one.
   std::size_t size_ = 0;
+  slab_store arrays_{table_shard::usual_bytes, alignof(std::max_align_t)};
+  std::vector<table_shard> shards_;
 };
 
 }  // namespace tickwheel::detail

@@ -69,10 +69,9 @@ class map_state final : public limit {
   bool touch(key_view key) { return renew(table_.find(key, table::hash_of(key))) != nullptr; }
 
   node_ptr remove(key_view key) {
-    node* const entry = table_.extract(
-        key, table::hash_of(key), [this](const node& found) { return !order_.has_expired(found); });
+    node* const entry = find(key);
     if (entry == nullptr) return nullptr;
-    order_.erase(*entry);
+    unlist(*entry);
     shrink();
     return own(entry);
   }
@@ -263,11 +262,10 @@ class map_state final : public limit {
 
   /// Empties the table. The entries that have expired go on to the callback.
   void remove_live(list& live) noexcept {
-    table_.for_each([&](node& entry) {
+    table_.clear([&](node& entry) {
       order_.erase(entry);
       (order_.has_expired(entry) ? leaving_ : live).push_back(entry);
     });
-    table_.clear();
     if (!leaving_.empty()) ring_by(core_.clock().now());
   }
 
