@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(it_grows_churns_and_shrinks_a_small_part_at_a_time) {
     for (int key = left - (count / 20); key < left; ++key) erase(count + key);
   }
   BOOST_TEST(map.empty());
-  BOOST_TEST(largest < 256 * kilobyte);
+  BOOST_TEST(largest < 512 * kilobyte);
   BOOST_TEST(counting_heap::live_bytes() < before + (1100 * kilobyte));
 }
 

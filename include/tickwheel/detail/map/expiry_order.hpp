@@ -29,6 +29,8 @@ class expiry_order {
   expiry_order(const wheel_clock& clock, bool tracks_use) noexcept
       : clock_(clock), tracks_use_(tracks_use) {}
 
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
   [[nodiscard]] bool has_expired(const expiring& node) const noexcept {
     return clock_.has_passed(node.deadline);
   }
@@ -46,10 +48,8 @@ class expiry_order {
     }
   }
 
-  /// Frees the wheel if it is empty.
-  void shrink() noexcept {
-    if (size_ == 0) wheel_.reset();
-  }
+  /// It must be empty.
+  void free_wheel() noexcept { wheel_.reset(); }
 
   /// Returns when `collect` should next be called for its sake.
   time_point insert(expiring& node, time_point now) noexcept {
@@ -98,7 +98,7 @@ class expiry_order {
     const tick_t target = clock_.tick_at(now);
     const std::size_t before = size_;
     for (std::size_t spent = 0; spent < budget && size_ == before; spent += step) {
-      if (wheel_ && !wheel_->has_due(target)) return;
+      if (wheel_ && wheel_->first_due() > target) return;
       // The wheel moves a whole slot down a level before it expires any of it. Do not wait for
       // that.
       expiring* seen = nullptr;

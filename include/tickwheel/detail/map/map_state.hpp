@@ -1,15 +1,11 @@
 #pragma once
 
-#include <tickwheel/detail/core/time_slice.hpp>
-#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/map/entry_store.hpp>
 #include <tickwheel/detail/map/entry_table.hpp>
-#include <tickwheel/detail/map/expiry_order.hpp>
+#include <tickwheel/detail/map/map_alarm.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
-#include <tickwheel/error.hpp>
 #include <tickwheel/map_capacity.hpp>
 #include <tickwheel/removal_cause.hpp>
-#include <tickwheel/wheel_timer_service.hpp>
 
 #include <functional>
 #include <memory>
@@ -25,15 +21,13 @@ template <class Key>
 using default_hash =
     std::hash<std::conditional_t<std::same_as<Key, std::string>, std::string_view, Key>>;
 
-/// The entries of an `expiring_map`, and the one alarm for them all. Only the alarm is shared with
-/// the wheel's threads; the rest belongs to the map's executor.
-///
-/// An entry is live, in `table_` and `order_`; or it is `leaving_`, and awaits the callback.
+/// The entries of an `expiring_map`. Each is in both `table_` and `order()`, or has been handed
+/// over and awaits the callback.
 ///
 /// The user's constructors and destructors may use the map, and a destructor may destroy it. So
 /// they run only while everything is consistent.
 template <class Key, class Value, class Hash, class Equal>
-class map_state final : public limit {
+class map_state final : public map_alarm {
  public:
   using callback = std::function<void(Key&&, Value&&, removal_cause)>;
   using key_view =
@@ -52,13 +46,10 @@ class map_state final : public limit {
   using node_ptr = std::unique_ptr<node, disposer>;
 
   map_state(asio::any_io_executor ex, callback on_expiry, const map_capacity& capacity)
-      : executor_(std::move(ex)),
-        core_(driver_of(executor_).core()),
+      : map_alarm(std::move(ex), evicts(capacity)),
         on_expiry_(std::move(on_expiry)),
-        capacity_(capacity),
-        order_(core_.clock(), evicts()) {}
+        capacity_(capacity) {}
 
-  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
   [[nodiscard]] std::size_t size() const noexcept { return table_.size(); }
   [[nodiscard]] bool closed() const noexcept { return closed_; }
 
@@ -72,7 +63,7 @@ class map_state final : public limit {
     node* const entry = find(key);
     if (entry == nullptr) return nullptr;
     unlist(*entry);
-    shrink();
+    rest_if_empty();
     return own(entry);
   }
 
@@ -104,7 +95,7 @@ class map_state final : public limit {
     store_.begin_walk();
     const scope_exit afterwards([this] { store_.end_walk(); });
     for (node* const entry : entries) {
-      if (entry->in_table && !order_.has_expired(*entry)) visit(*entry);
+      if (entry->in_table && !order().has_expired(*entry)) visit(*entry);
     }
   }
 
@@ -114,7 +105,7 @@ class map_state final : public limit {
     for_each([&](node& entry) {
       if (!chosen(entry) || !entry.in_table) return;
       unlist(entry);
-      shrink();
+      rest_if_empty();
       store_.destroy(entry);
       ++erased;
     });
@@ -125,8 +116,8 @@ class map_state final : public limit {
   void clear(bool all) noexcept {
     list dying;
     remove_live(dying);
-    if (all) dying.take_all(leaving_);
-    shrink();
+    if (all) take_back(dying);
+    rest_if_empty();
     dispose_all(dying);
   }
 
@@ -136,7 +127,7 @@ class map_state final : public limit {
     closed_ = true;
     list live;
     remove_live(live);
-    shrink();
+    rest_if_empty();
     const scope_exit however_it_ends([&] { dispose_all(live); });
     for (list_node* each = live.next; each != &live; each = each->next) {
       auto& entry = static_cast<node&>(*each);
@@ -148,36 +139,39 @@ class map_state final : public limit {
  private:
   using table = entry_table<node, key_view, Hash, Equal>;
 
-  /// How many entries an insert into a full map looks at, in search of one that has expired.
-  static constexpr std::size_t longest_search = 8192;
-
   ~map_state() = default;
 
   void destroy() noexcept override { delete this; }
-  [[nodiscard]] engine& core() const noexcept override { return core_; }
-  bool should_visit(held_lock& /*held*/, time_point /*now*/) override { return true; }
-  void visit(time_point now) override { dispatch_visit(executor_, *this, {now}); }
 
-  [[nodiscard]] bool evicts() const noexcept {
-    return capacity_.max_size != 0 && capacity_.when_full == when_full::evict;
+  void forget(expiring& entry) noexcept override { table_.erase(static_cast<node&>(entry)); }
+
+  void deliver(expiring& leaving) override {
+    const node_ptr entry = own(&static_cast<node&>(leaving));
+    if (!on_expiry_) return;
+    on_expiry_(std::move(entry->key), std::move(entry->value),
+               entry->evicted ? removal_cause::evicted : removal_cause::expired);
+  }
+
+  static bool evicts(const map_capacity& capacity) noexcept {
+    return capacity.max_size != 0 && capacity.when_full == when_full::evict;
   }
 
   [[nodiscard]] node* if_live(node* entry) const noexcept {
-    return entry == nullptr || order_.has_expired(*entry) ? nullptr : entry;
+    return entry == nullptr || order().has_expired(*entry) ? nullptr : entry;
   }
 
   /// Returns `entry` if it is live.
   node* renew(node* entry) noexcept {
     if (entry == nullptr) return nullptr;
-    const time_point now = core_.clock().now();
+    const time_point now = clock().now();
     if (entry->deadline <= now) return nullptr;
-    order_.renew(*entry, now);
+    order().renew(*entry, now);
     return entry;
   }
 
   template <class KeySource, class... Args>
   node* add(std::uint32_t hash, duration time_to_live, KeySource&& key, Args&&... args) {
-    const time_point now = core_.clock().now();
+    const time_point now = clock().now();
     if (closed_ || refuses(key, hash, now)) return nullptr;
     enroll();
     scope_exit if_left_empty([this] { rest_if_empty(); });
@@ -186,11 +180,11 @@ class map_state final : public limit {
     made->time_to_live = time_to_live;
     made->deadline = later_by(now, time_to_live);
     enroll();  // The value's constructor may have emptied the map.
-    order_.reserve_one(now);
+    order().reserve_one(now);
     node* const old = table_.insert(*made);
     if_left_empty.dismiss();
     node& entry = *made.release();
-    if (old != nullptr) order_.erase(*old);
+    if (old != nullptr) order().erase(*old);
     const bool replaces_live = old != nullptr && old->deadline > now;
     if (old != nullptr && !replaces_live) hand_over(*old, now);
     admit(entry, now);
@@ -200,9 +194,9 @@ class map_state final : public limit {
   /// Entries that have expired make room first.
   bool refuses(key_view key, std::uint32_t hash, time_point now) {
     if (capacity_.max_size == 0 || table_.size() < capacity_.max_size) return false;
-    order_.collect_some(now, longest_search, [this](expiring& entry) { expire(entry); });
-    if (!leaving_.empty()) ring_by(now);
-    return !evicts() && table_.size() >= capacity_.max_size && table_.find(key, hash) == nullptr;
+    look_for_room(now);
+    return !evicts(capacity_) && table_.size() >= capacity_.max_size &&
+           table_.find(key, hash) == nullptr;
   }
 
   /// `entry` is in the table, and not yet in the order.
@@ -211,12 +205,13 @@ class map_state final : public limit {
       table_.erase(entry);
       return hand_over(entry, now);
     }
-    if (evicts() && table_.size() > capacity_.max_size) {
-      auto& victim = static_cast<node&>(order_.least_recently_used());
+    if (evicts(capacity_) && table_.size() > capacity_.max_size) {
+      auto& victim = static_cast<node&>(order().least_recently_used());
       unlist(victim);
+      victim.evicted = victim.deadline > now;
       hand_over(victim, now);
     }
-    ring_by(order_.insert(entry, now));
+    ring_by(order().insert(entry, now));
   }
 
   /// Returns what is left of `successor` after the old value's destructor has run.
@@ -227,7 +222,7 @@ class map_state final : public limit {
     if (!successor.in_table) {
       // It awaits the callback, and only the map's destruction can take it from there.
       replaced.reset();
-      return leaving_.empty() ? nullptr : &successor;
+      return has_callbacks_to_make() ? &successor : nullptr;
     }
     const std::uint32_t hash = old.hash;
     const Key same(std::move(old.key));
@@ -236,12 +231,6 @@ class map_state final : public limit {
   }
 
   node_ptr own(node* entry) noexcept { return node_ptr(entry, disposer{this}); }
-
-  node_ptr pop(list& entries) noexcept {
-    node& entry = entries.front<node>();
-    entry.unlink();
-    return own(&entry);
-  }
 
   void dispose(node& entry) noexcept {
     // The memory goes back to the store after a destructor that may have destroyed the map.
@@ -252,108 +241,36 @@ class map_state final : public limit {
 
   void dispose_all(list& entries) noexcept {
     const boost::intrusive_ptr<map_state> keep(this);
-    while (!entries.empty()) store_.destroy(*pop(entries).release());
+    while (!entries.empty()) {
+      node& entry = entries.front<node>();
+      entry.unlink();
+      store_.destroy(entry);
+    }
   }
 
   void unlist(node& entry) noexcept {
-    order_.erase(entry);
+    order().erase(entry);
     table_.erase(entry);
   }
 
   /// Empties the table. The entries that have expired go on to the callback.
   void remove_live(list& live) noexcept {
+    const time_point now = clock().now();
     table_.clear([&](node& entry) {
-      order_.erase(entry);
-      (order_.has_expired(entry) ? leaving_ : live).push_back(entry);
-    });
-    if (!leaving_.empty()) ring_by(core_.clock().now());
-  }
-
-  /// `entry` has left the order.
-  void expire(expiring& entry) noexcept {
-    table_.erase(static_cast<node&>(entry));
-    leaving_.push_back(entry);
-  }
-
-  bool collect(time_point now, std::size_t budget) noexcept {
-    return order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
-  }
-
-  /// `entry` has left the table and the order.
-  void hand_over(node& entry, time_point now) noexcept {
-    entry.evicted = entry.deadline > now;
-    entry.deadline = std::min(entry.deadline, now);
-    leaving_.push_back(entry);
-    ring_by(now);
-  }
-
-  void call_back(node& entry) {
-    if (!on_expiry_) return;
-    on_expiry_(std::move(entry.key), std::move(entry.value),
-               entry.evicted ? removal_cause::evicted : removal_cause::expired);
-  }
-
-  void enroll() {
-    if (enrolled()) return;
-    held_lock held = core_.lock();
-    if (!core_.enroll(held, *this)) {
-      const error why = core_.closed(held) ? error::stopped : error::too_many_timers;
-      held.unlock();
-      throw system_error(why, "tickwheel: cannot insert into the expiring_map");
-    }
-    core_.set(held, *this, rings_at_ = never, time_point::min());
-  }
-
-  void ring_by(time_point when) noexcept {
-    if (when >= rings_at_ || !enrolled()) return;
-    const held_lock held = core_.lock();
-    core_.set(held, *this, rings_at_ = when, core_.now(held));
-  }
-
-  void rest_if_empty() noexcept {
-    if (!table_.empty() || !leaving_.empty() || !enrolled()) return;
-    core_.withdraw(core_.lock(), *this, outcome::fired);
-  }
-
-  void shrink() noexcept {
-    order_.shrink();
-    rest_if_empty();
-  }
-
-  void act(held_lock& held, const errand& /*what*/) override {
-    const time_point now = core_.now(held);
-    time_slice slice(core_.clock().is_virtual());
-    slice.begin(now, core_.deliveries().slice_length(held));
-    held.unlock();
-    rings_at_ = time_point::min();
-    const scope_exit afterwards([&] {
-      rings_at_ = never;
-      ring_by(leaving_.empty() ? order_.next_look() : now);
-      shrink();
-    });
-    for (bool collected = false; !slice.over() && !(collected && leaving_.empty());) {
-      std::size_t steps = 1;
-      if (leaving_.empty()) {
-        collected = collect(now, steps = 32);
+      order().erase(entry);
+      if (entry.deadline <= now) {
+        hand_over(entry, now);
       } else {
-        const node_ptr entry = pop(leaving_);
-        core_.count_fired(core_.lock(), *this, entry->deadline);
-        call_back(*entry);
+        live.push_back(entry);
       }
-      if (slice.spend(steps)) slice.note_time(core_.clock().now());
-    }
+    });
   }
 
-  asio::any_io_executor executor_;
-  engine& core_;
   callback on_expiry_;
   map_capacity capacity_;
-  time_point rings_at_ = never;
   bool closed_ = false;
   entry_store<node> store_;
   table table_;
-  expiry_order order_;
-  list leaving_;
 };
 
 }  // namespace tickwheel::detail
