@@ -22,14 +22,14 @@ asio::awaitable<void> expire_sessions() {
   sessions.push_after(100ms, "grace");
 
   sessions.reschedule_after(ada, 200ms);  // She made a request.
-  if (const auto user = sessions.erase(brian)) std::cout << *user << " logged out\n";
+  if (const auto user = sessions.take(brian)) std::cout << *user << " logged out\n";
 
   while (!sessions.empty()) {
     const std::string user = co_await sessions.async_pop(asio::use_awaitable);
     std::cout << user << "'s session expired\n";
   }
 
-  // A key outlives its value safely, and never names another.
+  // A key is safe to use after its value has left the queue.
   if (!sessions.reschedule_after(ada, 200ms)) std::cout << "ada must log in again\n";
 }
 // [/delay_queue]

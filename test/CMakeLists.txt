@@ -43,7 +43,7 @@ add_suites(threaded
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
 add_suites(retries
-  retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
+  retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes system/random_program)
 add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
 

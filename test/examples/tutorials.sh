@@ -35,6 +35,12 @@ grace's session expired
 ada's session expired
 ada must log in again"
 
+exits 0 online_users
+equal "$output" "brian logged out
+ada's session ended, requests: 2
+ada is offline
+saving grace"
+
 exits 0 retries_in_virtual_time
 equal "$output" "seconds in five delays: 17
 successes: 1

@@ -213,6 +213,18 @@ BOOST_AUTO_TEST_CASE(the_callback_can_tell_an_eviction_from_an_expiry) {
   CHECK_EACH(log, (strings{"1 a1 evicted", "1 b2 expired", "1002 c3 expired"}));
 }
 
+BOOST_AUTO_TEST_CASE(the_callback_can_see_that_its_key_has_come_back) {
+  strings gone;
+  counts online(io, 1s, [&](const std::string& key, int value) {
+    if (!online.contains(key)) gone.push_back(key + std::to_string(value));
+  });
+  online.insert_or_assign("a", 1);
+  wheel.advance(1s);
+  online.touch_or_emplace("a", 2);
+  run();
+  CHECK_EACH(gone, strings{"a2"});
+}
+
 BOOST_AUTO_TEST_CASE(a_callback_that_fits_both_ways_gets_no_cause) {
   numbers arguments;
   counts variadic(io, 1s, [&](auto&&... all) { arguments.push_back(sizeof...(all)); });
