@@ -11,10 +11,19 @@ tickwheel_warnings(test_main)
 #
 # Each is a program of its own, test_NAME. But most of the compiler's time goes on Asio, once for
 # each file, so under CMAKE_UNITY_BUILD a group is one translation unit and one program, test_GROUP.
+#
+# A suite that includes Beast or an example is left out on standalone Asio.
 function(add_suites group)
   cmake_parse_arguments(PARSE_ARGV 1 with "" "" "LIBRARIES;SOURCES")
   foreach(path ${with_UNPARSED_ARGUMENTS})
     cmake_path(GET path FILENAME name)
+    if(TICKWHEEL_STANDALONE_ASIO)
+      file(STRINGS ${path}.cpp boost_only REGEX "^#include .*(boost/(asio|beast)|/tcp_stream|examples/)")
+      if(boost_only)
+        message(STATUS "The suite ${name} needs Boost.Asio, and is left out")
+        continue()
+      endif()
+    endif()
     set(program test_${name})
     if(CMAKE_UNITY_BUILD)
       set(program test_${group})
@@ -35,17 +44,21 @@ endfunction()
 
 add_suites(timers
   wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/tick_state
-  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/idle_timer asio/time_budget ticker/wheel_ticker
+  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map map/map_members queue/delay_queue system/busy_loop
   system/stop_between_callbacks)
 add_suites(threaded
-  asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
+  asio/time_hold asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
 add_suites(limits
-  limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream)
+  limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
+  stream/stream_handlers stream/min_rate)
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes system/random_program)
+add_suites(limit_reports
+  timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options)
 add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
-add_suites(replace replace/replace_steady_timer LIBRARIES tickwheel::replace_steady_timer)
+add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
+  LIBRARIES tickwheel::replace_steady_timer)
 
 add_executable(test_static_lifetime system/static_lifetime.cpp)
 target_link_libraries(test_static_lifetime PRIVATE tickwheel::tickwheel)
@@ -57,7 +70,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG REQUIRED COMPONENTS context)
   find_package(OpenSSL REQUIRED)
   add_suites(layered asio/tokens stream/timed_stream_layers LIBRARIES Boost::context OpenSSL::SSL)
-  if(Boost_VERSION VERSION_GREATER_EQUAL 1.87)
+  if(Boost_VERSION VERSION_GREATER_EQUAL 1.87 AND NOT TICKWHEEL_STANDALONE_ASIO)
     find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
     add_suites(clients replace/database_clients
       LIBRARIES tickwheel::replace_steady_timer Boost::charconv OpenSSL::SSL)

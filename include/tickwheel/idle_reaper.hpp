@@ -27,7 +27,7 @@ class idle_reaper {
   /// Takes an executor or an execution context. Throws `std::invalid_argument` for a negative
   /// limit.
   idle_reaper(const detail::executor_or_context<>& ex, const reaper_limits& limits)
-      : executor_(ex.get()), reaper_(detail::reaper::create(executor_.core(), limits)) {}
+      : executor_(ex.get()), reaper_(detail::reaper::create(executor_.core(), limits, ex.site())) {}
 
   /// Watches move along. `other` may then only be destroyed or assigned to.
   idle_reaper(idle_reaper&& other) noexcept = default;

@@ -2,6 +2,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/asio/virtual_run.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
@@ -12,38 +13,22 @@
 #include <optional>
 
 namespace tickwheel {
-namespace detail {
-
-inline std::size_t run_virtual_to(asio::io_context& io, std::optional<time_point> end) {
-  engine& core = driver_of(io.get_executor()).core();
-  core.require_virtual_time();
-  io.restart();
-  // With work held, only `stop()` can stop the context.
-  auto work = asio::make_work_guard(io);
-  std::size_t handlers = io.poll();
-  while (!io.stopped() && core.advance_to_next_event(end.value_or(never))) handlers += io.poll();
-  if (end && !io.stopped()) core.advance(between(core.clock().now(), *end));
-  const bool stopped = io.stopped();
-  work.reset();
-  if (!stopped) io.restart();
-  return handlers;
-}
-
-}  // namespace detail
 
 /// Runs what is ready, jumps to the next deadline, and repeats until no finite deadline is left or
-/// a handler calls `stop()`. It never waits for I/O. Returns the number of Asio handlers run.
+/// a handler calls `stop()`. Returns the number of Asio handlers run.
+///
+/// It waits in real time only while a `time_hold` exists, and for `wheel_options::settle_time`.
 ///
 /// Restarts `io` first, and leaves it ready to run again unless a handler stopped it.
 /// Throws `std::logic_error` unless the service has `wheel_options::virtual_time`.
 inline std::size_t run_virtual(detail::asio::io_context& io) {
-  return detail::run_virtual_to(io, std::nullopt);
+  return detail::virtual_run(io).to(std::nullopt);
 }
 
 /// As `run_virtual`, but only up to `end`, where it leaves the clock unless a handler calls
 /// `stop()`. If `end` has passed, it runs what is ready.
 inline std::size_t run_virtual_until(detail::asio::io_context& io, clamped_time_point end) {
-  return detail::run_virtual_to(io, end);
+  return detail::virtual_run(io).to(end);
 }
 
 /// As `run_virtual_until`, for `span` from now. Throws `std::invalid_argument` if that is negative.

@@ -8,6 +8,7 @@
 #include <tickwheel/backoff.hpp>
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/deadline.hpp>
 #include <tickwheel/delay_queue.hpp>
 #include <tickwheel/error.hpp>
@@ -20,6 +21,7 @@
 #include <tickwheel/judged_attempt.hpp>
 #include <tickwheel/lateness_histogram.hpp>
 #include <tickwheel/map_capacity.hpp>
+#include <tickwheel/min_rate.hpp>
 #include <tickwheel/missed_tick.hpp>
 #include <tickwheel/now.hpp>
 #include <tickwheel/real_timer.hpp>
@@ -30,13 +32,19 @@
 #include <tickwheel/run_virtual.hpp>
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/task_scheduler.hpp>
-#include <tickwheel/tcp_stream.hpp>
 #include <tickwheel/time_budget.hpp>
+#include <tickwheel/time_hold.hpp>
 #include <tickwheel/timed_stream.hpp>
 #include <tickwheel/timeout.hpp>
 #include <tickwheel/to_prometheus.hpp>
+#include <tickwheel/wall_now.hpp>
+#include <tickwheel/wall_timer.hpp>
 #include <tickwheel/wheel_options.hpp>
 #include <tickwheel/wheel_stats.hpp>
 #include <tickwheel/wheel_ticker.hpp>
 #include <tickwheel/wheel_timer.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
+
+#if !defined(TICKWHEEL_STANDALONE_ASIO)
+#include <tickwheel/tcp_stream.hpp>
+#endif

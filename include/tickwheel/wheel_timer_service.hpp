@@ -3,11 +3,13 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/driver.hpp>
+#include <tickwheel/time_hold.hpp>
 #include <tickwheel/wheel_options.hpp>
 #include <tickwheel/wheel_stats.hpp>
 
 #include <chrono>
 #include <stdexcept>
+#include <string>
 
 namespace tickwheel {
 
@@ -21,7 +23,7 @@ struct service_access;
 /// `asio::make_service<wheel_timer_service>(io, options)`.
 ///
 /// Thread safety: every member is safe from any thread. With `wheel_options::single_threaded` or
-/// Asio's locking off, all but `advance` are.
+/// Asio's locking off, all but `advance`, `step_wall_clock` and `describe_pending` are.
 class BOOST_SYMBOL_VISIBLE wheel_timer_service final
     : public detail::asio::execution_context::service {
  public:
@@ -52,12 +54,37 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
     return driver_.core().clock().now();
   }
 
+  /// The wall-clock time, real or virtual.
+  [[nodiscard]] std::chrono::system_clock::time_point wall_now() const noexcept {
+    return std::chrono::floor<std::chrono::system_clock::duration>(driver_.core().wall().now());
+  }
+
   /// The options as they were given.
   [[nodiscard]] const wheel_options& options() const noexcept { return driver_.core().options(); }
 
   /// A snapshot of the counters. With `single_threaded`, one that is taken from another thread may
   /// mix values from different moments.
   [[nodiscard]] wheel_stats stats() const noexcept { return driver_.core().stats(); }
+
+  /// What is pending, for a person to read: a row for each kind of tool and origin, with its count
+  /// and its nearest and farthest deadline. The 20 largest are listed, largest first. Origins need
+  /// `wheel_options::track_origins`.
+  ///
+  /// It visits every pending wait, but lets other threads go on meanwhile. So with very many, call
+  /// it from a thread that does not run the context.
+  [[nodiscard]] std::string describe_pending() const { return driver_.core().describe_pending(); }
+
+  /// Keeps `run_virtual` from moving the clock until the result is destroyed, for work that leaves
+  /// the context and comes back. On the real clock it does nothing.
+  time_hold hold_time(detail::call_site where = detail::call_site::current()) const noexcept {
+    return {driver_.core().holds(), where};
+  }
+
+  /// Steps the virtual wall clock either way, and leaves `now()` alone. The next `poll()` or
+  /// `run()` delivers what became due.
+  ///
+  /// Throws `std::logic_error` on the real clock.
+  void step_wall_clock(clamped_duration step) { driver_.core().step_wall_clock(step); }
 
   /// Moves virtual time forward. The next `poll()` or `run()` delivers what became due.
   ///

@@ -121,8 +121,22 @@ void wheel::start_prefetch(work first, tick_t target) noexcept {
   }
 }
 
+wheel_node* wheel::walk() noexcept {
+  const std::size_t end = levels_ * ring_;
+  while (walked_ != nullptr) {
+    walked_ = walked_->next;
+    const list& current = walked_slot_ == 0 ? beyond_ : slots_[walked_slot_ - 1];
+    if (walked_ != &current) return static_cast<wheel_node*>(walked_);
+    const std::size_t slot = occupied_.find(walked_slot_, end);
+    walked_ = slot == end ? nullptr : &slots_[slot];
+    walked_slot_ = slot + 1;
+  }
+  return nullptr;
+}
+
 void wheel::take_all(list& out) noexcept {
   prefetcher_.stop_all();
+  walked_ = nullptr;
   const std::size_t end = levels_ * ring_;
   for (std::size_t slot = occupied_.find(0, end); slot != end; slot = occupied_.find(slot, end)) {
     out.take_all(slots_[slot]);

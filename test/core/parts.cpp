@@ -58,9 +58,10 @@ struct parts {
   detail::counter settings;
   detail::wake_up ticks{clock, loop, settings};
   detail::due_list due;
+  detail::wall_clock wall{clock};
   std::deque<inert_wait> waits;
   std::deque<detail::timer_entry> entries;
-  detail::schedule schedule{clock, 512, ticks, due, detail::memory_source::heap()};
+  detail::schedule schedule{clock, 512, ticks, due, wall, detail::memory_source::heap()};
 };
 
 }  // namespace

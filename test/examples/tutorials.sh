@@ -18,6 +18,11 @@ tick 1
 tick 2
 tick 3"
 
+exits 0 stream_limits
+equal "$output" "after 9 bytes: the peer fell below the stream's minimum data rate
+got a request for /first
+timed out; the socket is closed"
+
 exits 0 scheduler_tour
 matches "$output" "^ran once
 the answer is 42
@@ -46,6 +51,13 @@ equal "$output" "seconds in five delays: 17
 successes: 1
 attempts: 36
 virtual seconds: 86895"
+
+exits 0 unreliable_backend
+matches "$output" "^the database has 1800 ms
+replica 2 answered first
+status 200
+rolled back
+limit of 1 s, set at .*unreliable_backend.cpp:[0-9]+: the time limit passed"
 
 exits 0 gateway
 matches "$output" "^quick: 200

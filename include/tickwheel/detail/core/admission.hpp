@@ -24,7 +24,7 @@ class admission {
 
   [[nodiscard]] std::uint64_t pending() const noexcept { return counts_.pending.get(); }
 
-  /// Counts one more wait, or returns false. The library's own chores are not `capped`.
+  /// Counts one more wait, or returns false. Only one that is `capped` can be refused.
   [[nodiscard]] bool admit(bool capped = true) noexcept {
     const std::uint64_t before = pending();
     if (before >= routine_below_) [[unlikely]] {
@@ -56,6 +56,8 @@ class admission {
   void hold_work() noexcept {
     if (!std::exchange(holds_work_, true)) loop_.hold_work(true);
   }
+
+  [[nodiscard]] bool holds_work() const noexcept { return holds_work_; }
 
   [[nodiscard]] bool holds_needless_work() const noexcept {
     return holds_work_ && pending() == queued_;

@@ -22,7 +22,7 @@ namespace tickwheel::detail {
 class schedule : pinned {
  public:
   schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
-           memory_source& memory);
+           wall_clock& wall, memory_source& memory);
 
   /// Puts the entry where its deadline belongs.
   void file(timer_entry& entry) noexcept {
@@ -38,6 +38,7 @@ class schedule : pinned {
     entry.overdue = delay <= duration::zero();
     if (entry.periodic) delay = std::min(delay, static_cast<elastic_entry&>(entry).period());
     entry.slack = clock_.slack_for(delay);
+    if (entry.on_wall_clock && !closed_) ticks_.need(wall_.next_check(), clock_.now());
     const entry_state state = entry.state();
     // Each tick begins with a flush, which puts a staged entry right.
     if (state == entry_state::staged && entry.expiry >= ticks_.wanted_at()) return;
@@ -58,6 +59,7 @@ class schedule : pinned {
   /// Takes the entry out of whatever list it is in. With `idle`, it may vanish at once.
   void remove(timer_entry& entry, entry_state next) noexcept {
     unlink(entry);
+    if (entry.on_wall_clock && next == entry_state::idle) wall_clock::forget(wall_part_of(entry));
     entry.set_state(next);
   }
 
@@ -82,6 +84,17 @@ class schedule : pinned {
   /// Has the alarms that are parked wait for the next `end_catch_up`. Returns false if none are.
   bool begin_catch_up() noexcept;
   void end_catch_up() noexcept { caught_up_.take_all(catching_up_); }
+
+  /// As for `wheel::walk`, over both wheels.
+  void begin_walk() noexcept {
+    coarse_.begin_walk();
+    fine_.begin_walk();
+  }
+
+  [[nodiscard]] timer_entry* walk() noexcept {
+    wheel_node* const node = fine_.walk();
+    return static_cast<timer_entry*>(node != nullptr ? node : coarse_.walk());
+  }
 
   /// From now on every entry counts as due.
   void close() noexcept;
@@ -122,6 +135,7 @@ class schedule : pinned {
   const wheel_clock& clock_;
   wake_up& ticks_;
   due_list& due_;
+  wall_clock& wall_;
   time_point horizon_ = time_point::min();
   bool closed_ = false;
   batch<timer_entry> staged_;

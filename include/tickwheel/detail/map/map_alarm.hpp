@@ -87,6 +87,10 @@ class map_alarm : public limit {
   bool should_visit(held_lock& /*held*/, time_point /*now*/) final { return true; }
   void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
 
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
+    return origins.id_of({.kind = tool::map});
+  }
+
   [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
     return backlog_;
   }

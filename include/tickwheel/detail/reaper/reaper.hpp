@@ -60,6 +60,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
 
   [[nodiscard]] time_point deadline() const noexcept final;
   [[nodiscard]] engine& core() const noexcept final;
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept final;
   [[nodiscard]] bool judges_silence(time_point horizon) const noexcept final;
   bool should_visit(held_lock& held, time_point rang_at) final;
   void visit(time_point now) final;
@@ -89,7 +90,8 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
 /// The watches of one `idle_reaper`. Its own alarm does the chores that concern them all.
 class reaper final : public alarm {
  public:
-  static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits);
+  static boost::intrusive_ptr<reaper> create(engine& core, const reaper_limits& limits,
+                                             call_site made_at);
 
   [[nodiscard]] time_point activity_now() const noexcept {
     return activity_time(core_->clock(), margin_.load(std::memory_order_relaxed));
@@ -120,11 +122,16 @@ class reaper final : public alarm {
   using list_by = boost::intrusive::list<watched, boost::intrusive::base_hook<Hook>,
                                          boost::intrusive::constant_time_size<false>>;
 
-  explicit reaper(engine& core) noexcept : core_(core.share(core.lock())) {}
+  reaper(engine& core, call_site made_at) noexcept
+      : core_(core.share(core.lock())), made_at_(made_at) {}
   ~reaper() = default;
 
   void destroy() noexcept override { delete this; }
   void ring(held_lock& held, time_point passed) override;
+
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept override {
+    return origins.id_of({.kind = tool::reaper, .made_at = made_at_});
+  }
 
   void end(const held_lock& held, watched& watch, outcome how) noexcept;
   void resume(const held_lock& held, watched& watch, time_point now) noexcept;
@@ -139,6 +146,7 @@ class reaper final : public alarm {
   time_point admit_closes(const held_lock& held, time_point now) noexcept;
 
   engine::reference core_;
+  call_site made_at_;
   std::atomic<duration> margin_{};
   reaper_limits limits_;
   std::size_t size_ = 0;
