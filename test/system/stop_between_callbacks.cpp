@@ -6,6 +6,7 @@
 #include <tickwheel/idle_reaper.hpp>
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/task_scheduler.hpp>
+#include <tickwheel/wall_timer.hpp>
 #include <tickwheel/wheel_ticker.hpp>
 
 #include "support/fixture.hpp"
@@ -76,6 +77,7 @@ BOOST_AUTO_TEST_CASE(a_periodic_task_that_makes_up_its_runs) {
   task_scheduler tasks(ex);
   tasks.schedule_at_fixed_rate(1ms, 1ms, stopper());
   check_one_for_each_run();
+  tasks.stop();
 }
 
 BOOST_AUTO_TEST_CASE(a_queue) {
@@ -102,6 +104,12 @@ BOOST_AUTO_TEST_CASE(a_ticker) {
 
 BOOST_AUTO_TEST_CASE(an_idle_timer) {
   idle_timer timer(io, 1s);
+  for (int i = 0; i < count; ++i) timer.async_wait(stopper());
+  check_one_for_each_run();
+}
+
+BOOST_AUTO_TEST_CASE(a_wall_timer) {
+  wall_timer timer(io, wheel.wall_now() + 1s);
   for (int i = 0; i < count; ++i) timer.async_wait(stopper());
   check_one_for_each_run();
 }
