@@ -13,6 +13,9 @@ using number_map = expiring_map<int, int>;
 
 constexpr std::size_t kilobyte = 1024;
 
+/// The entries and the table each keep half a megabyte, and a slab or two.
+constexpr std::size_t most_kept = 1400 * kilobyte;
+
 /// By how much `call` changed the bytes in use, either way.
 template <std::invocable Call>
 std::size_t heap_change(Call call) {
@@ -70,7 +73,7 @@ BOOST_AUTO_TEST_CASE(it_grows_churns_and_shrinks_a_small_part_at_a_time) {
   }
   BOOST_TEST(map.empty());
   BOOST_TEST(largest < 512 * kilobyte);
-  BOOST_TEST(counting_heap::live_bytes() < before + (1100 * kilobyte));
+  BOOST_TEST(counting_heap::live_bytes() < before + most_kept);
 }
 
 BOOST_AUTO_TEST_CASE(a_poor_hash_makes_it_slow_and_no_less_right) {
@@ -97,7 +100,7 @@ BOOST_AUTO_TEST_CASE(every_way_of_emptying_it_gives_the_memory_back) {
     for (int key = 0; key < 30'000; ++key) map.insert_or_assign(key, key);
     way(map);
     BOOST_TEST(map.empty());
-    BOOST_TEST(counting_heap::live_bytes() < before + (1100 * kilobyte));
+    BOOST_TEST(counting_heap::live_bytes() < before + most_kept);
   }
 }
 
