@@ -45,17 +45,18 @@ endfunction()
 add_suites(timers
   wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/tick_state
   asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
-  reaper/idle_reaper map/expiring_map queue/delay_queue system/busy_loop)
+  reaper/idle_reaper map/expiring_map map/map_members queue/delay_queue system/busy_loop
+  system/stop_between_callbacks)
 add_suites(threaded
   asio/time_hold asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
   stream/stream_handlers stream/min_rate)
 add_suites(retries
-  retry/backoff retry/async_retry retry/async_hedge retry/gateway system/random_program)
+  retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes system/random_program)
 add_suites(limit_reports
   timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options)
-add_suites(allocation system/allocation SOURCES support/counting_heap.cpp)
+add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
   LIBRARIES tickwheel::replace_steady_timer)
 

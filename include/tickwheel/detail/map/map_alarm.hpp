@@ -1,0 +1,144 @@
+#pragma once
+
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
+#include <tickwheel/detail/map/expiry_order.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/error.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+namespace tickwheel::detail {
+
+/// The one alarm for all the entries of an `expiring_map`. It finds those that have expired, and
+/// takes them to the callback.
+///
+/// Only the alarm itself and `backlog_` are shared with the wheel's threads. The rest belongs to
+/// the map's executor.
+class map_alarm : public limit {
+ public:
+  [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
+
+ protected:
+  map_alarm(asio::any_io_executor ex, bool tracks_use)
+      : executor_(std::move(ex)),
+        core_(driver_of(executor_).core()),
+        order_(core_.clock(), tracks_use) {}
+  ~map_alarm() = default;
+
+  /// `entry` has expired, and has left the order.
+  virtual void forget(expiring& entry) noexcept = 0;
+
+  /// Gives `entry` to the callback, and destroys it even if that throws.
+  virtual void deliver(expiring& entry) = 0;
+
+  [[nodiscard]] const wheel_clock& clock() const noexcept { return core_.clock(); }
+  [[nodiscard]] expiry_order& order() noexcept { return order_; }
+  [[nodiscard]] const expiry_order& order() const noexcept { return order_; }
+  [[nodiscard]] bool has_callbacks_to_make() const noexcept { return !leaving_.empty(); }
+
+  /// Makes the map a pending wait, if it is not one yet.
+  void enroll() {
+    if (enrolled()) return;
+    held_lock held = core_.lock();
+    if (!core_.enroll(held, *this)) {
+      const error why = core_.closed(held) ? error::stopped : error::too_many_timers;
+      held.unlock();
+      throw system_error(why, "tickwheel: cannot insert into the expiring_map");
+    }
+    joined_ = backlog_ = 0;
+    core_.set(held, *this, rings_at_ = never, time_point::min());
+  }
+
+  void rest_if_empty() noexcept {
+    if (!order_.empty()) return;
+    order_.free_wheel();
+    if (leaving_.empty() && enrolled()) core_.withdraw(core_.lock(), *this, outcome::fired);
+  }
+
+  void ring_by(time_point when) noexcept {
+    if ((when >= rings_at_ && joined_ == 0) || !enrolled()) return;
+    const held_lock held = core_.lock();
+    backlog_ += std::exchange(joined_, 0);
+    core_.set(held, *this, rings_at_ = std::min(when, rings_at_), core_.now(held));
+  }
+
+  /// Queues an entry for the callback. It has left the table and the order.
+  void hand_over(expiring& entry, time_point now) noexcept {
+    entry.deadline = std::min(entry.deadline, now);
+    queue(entry);
+    ring_by(now);
+  }
+
+  /// Moves the entries that await the callback to `out`.
+  void take_back(list& out) noexcept { out.take_all(leaving_); }
+
+  /// For a full map: hands over at least one entry that has expired, if a short search finds one.
+  void look_for_room(time_point now) noexcept {
+    constexpr std::size_t longest_search = 8192;
+    order_.collect_some(now, longest_search, [this](expiring& entry) { expire(entry); });
+    if (!leaving_.empty()) ring_by(now);
+  }
+
+ private:
+  [[nodiscard]] engine& core() const noexcept final { return core_; }
+  bool should_visit(held_lock& /*held*/, time_point /*now*/) final { return true; }
+  void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
+
+  [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
+    return origins.id_of({.kind = tool::map});
+  }
+
+  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
+    return backlog_;
+  }
+
+  // One callback for each visit, so that each is an Asio handler of its own.
+  void act(held_lock& held, const errand& what) final {
+    const std::size_t budget = core_.budget(held);
+    const time_point now = core_.now(held);
+    backlog_ = leaving_.empty() ? 0 : backlog_ - std::min<std::size_t>(backlog_, 1);
+    held.unlock();
+    const bool collected = leaving_.empty();
+    if (collected) collect(now, budget);
+    const scope_exit afterwards([&] {
+      // The alarm then asks for as many visits as there are callbacks to make.
+      if (leaving_.empty() && !collected) collect(now, budget);
+      rings_at_ = never;
+      ring_by(leaving_.empty() ? order_.next_look() : std::min(now, what.rang_at));
+      rest_if_empty();
+    });
+    if (leaving_.empty()) return;
+    if (collected) --joined_;
+    auto& entry = leaving_.front<expiring>();
+    entry.unlink();
+    core_.count_fired(core_.lock(), *this, entry.deadline);
+    deliver(entry);
+  }
+
+  void collect(time_point now, std::size_t budget) noexcept {
+    order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
+  }
+
+  void expire(expiring& entry) noexcept {
+    forget(entry);
+    queue(entry);
+  }
+
+  void queue(expiring& entry) noexcept {
+    leaving_.push_back(entry);
+    ++joined_;
+  }
+
+  asio::any_io_executor executor_;
+  engine& core_;
+  time_point rings_at_ = never;
+  expiry_order order_;
+  list leaving_;
+  std::size_t joined_ = 0;   // Entries in `leaving_` that `backlog_` does not count yet.
+  std::size_t backlog_ = 0;  // Under the engine's lock.
+};
+
+}  // namespace tickwheel::detail
