@@ -56,7 +56,7 @@ class expiring_map {
   expiring_map(const detail::executor_or_context<>& ex, clamped_duration time_to_live,
                expiry_callback on_expiry = nullptr, const map_capacity& capacity = {})
       : time_to_live_(checked(time_to_live)),
-        state_(new state(ex.get(), ignoring_cause(std::move(on_expiry)), capacity), false) {}
+        state_(new state(ex, ignoring_cause(std::move(on_expiry)), capacity), false) {}
 
   /// As above, with a callback that takes a `removal_cause` after the key and the value. One that
   /// can be called either way is called without the cause.
@@ -66,7 +66,7 @@ class expiring_map {
   expiring_map(const detail::executor_or_context<>& ex, clamped_duration time_to_live,
                Callback on_removal, const map_capacity& capacity = {})
       : time_to_live_(checked(time_to_live)),
-        state_(new state(ex.get(), std::move(on_removal), capacity), false) {}
+        state_(new state(ex, std::move(on_removal), capacity), false) {}
 
   /// The entries move along. `other` may then only be destroyed or assigned to.
   expiring_map(expiring_map&& other) noexcept = default;

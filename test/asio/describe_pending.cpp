@@ -74,6 +74,10 @@ BOOST_FIXTURE_TEST_CASE(a_tool_with_many_entries_names_its_constructor, tracking
   timed_stream<silent_layer> stream(ex);
   tasks.schedule_after(1h, [] {});
   tasks.schedule_at_fixed_rate(1h, 1h, [] {});
+  expiring_map<int, int> map(io, 1h);
+  delay_queue<int> queue(io);
+  queue.async_pop(asio::detached);
+  map.insert_or_assign(1, 1);
   const idle_watch watch = reaper.watch([](idle_event) {});
   char byte = 0;
   stream.expires_after(1h);
@@ -81,6 +85,8 @@ BOOST_FIXTURE_TEST_CASE(a_tool_with_many_entries_names_its_constructor, tracking
   expect("task_scheduler", first + 3, first);
   expect("task_scheduler", first + 4, first);
   expect("idle_reaper", 0, first + 1);
+  expect("expiring_map", 0, first + 5);
+  expect("delay_queue", first + 7, first + 6);
   expect("stream", 0, first + 2);
   tasks.stop();
 }

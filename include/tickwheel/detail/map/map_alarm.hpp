@@ -22,9 +22,10 @@ class map_alarm : public limit {
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
 
  protected:
-  map_alarm(asio::any_io_executor ex, bool tracks_use)
+  map_alarm(asio::any_io_executor ex, bool tracks_use, call_site made_at)
       : executor_(std::move(ex)),
         core_(driver_of(executor_).core()),
+        made_at_(made_at),
         order_(core_.clock(), tracks_use) {}
   ~map_alarm() = default;
 
@@ -88,7 +89,7 @@ class map_alarm : public limit {
   void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
 
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
-    return origins.id_of({.kind = tool::map});
+    return origins.id_of({.kind = tool::map, .made_at = made_at_});
   }
 
   [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
@@ -134,6 +135,7 @@ class map_alarm : public limit {
 
   asio::any_io_executor executor_;
   engine& core_;
+  call_site made_at_;
   time_point rings_at_ = never;
   expiry_order order_;
   list leaving_;

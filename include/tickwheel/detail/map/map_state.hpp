@@ -45,8 +45,8 @@ class map_state final : public map_alarm {
   };
   using node_ptr = std::unique_ptr<node, disposer>;
 
-  map_state(asio::any_io_executor ex, callback on_expiry, const map_capacity& capacity)
-      : map_alarm(std::move(ex), evicts(capacity)),
+  map_state(const executor_or_context<>& ex, callback on_expiry, const map_capacity& capacity)
+      : map_alarm(ex.get(), evicts(capacity), ex.site()),
         on_expiry_(std::move(on_expiry)),
         capacity_(capacity) {}
 

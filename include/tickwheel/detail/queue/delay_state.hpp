@@ -30,7 +30,8 @@ struct delay_ticket {
 template <std::move_constructible T>
 class delay_state : pinned {
  public:
-  explicit delay_state(const asio::any_io_executor& ex) : gate(executor_ref(ex), std::in_place) {}
+  delay_state(const asio::any_io_executor& ex, call_site site)
+      : made_at(site), gate(executor_ref(ex), std::in_place) {}
 
   // Values that were set aside for consumers that never came.
   ~delay_state() {
@@ -187,6 +188,8 @@ class delay_state : pinned {
   error_code closed_;
 
  public:
+  const call_site made_at;
+
   // Last, so that it lets go of the nodes before they are destroyed.
   timer_base<delay_gate, asio::any_io_executor> gate;
 };
