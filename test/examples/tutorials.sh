@@ -52,6 +52,12 @@ successes: 1
 attempts: 36
 virtual seconds: 86895"
 
+exits 0 client_in_virtual_time
+matches "$output" "^after 63 s: hello
+1 pending
+  1 x wheel_timer at .*client_in_virtual_time.cpp:[0-9]+: nearest in [0-9.]+ s, farthest in [0-9.]+ s
+the lease ended after 5 h$"
+
 exits 0 unreliable_backend
 matches "$output" "^the database has 1800 ms
 replica 2 answered first
