@@ -82,8 +82,8 @@ BOOST_AUTO_TEST_CASE(a_derived_class_sees_its_own_names) {
   BOOST_TEST(!timer.result);
 }
 
-// Before that, Asio's own have deprecated overloads.
-#if TICKWHEEL_ASIO_VERSION >= 103300 || defined(TICKWHEEL_ASIO_NO_DEPRECATED)
+// Otherwise they have deprecated overloads.
+#if defined(TICKWHEEL_ASIO_NO_DEPRECATED)
 BOOST_AUTO_TEST_CASE(members_have_addresses) {
   net::io_context io;
   steady_timer timer(io);

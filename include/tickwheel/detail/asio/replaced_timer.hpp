@@ -52,14 +52,4 @@ class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
   }
 
   TICKWHEEL_RELEASED_SIGNATURE(async_wait)
-
-#if TICKWHEEL_ASIO_VERSION >= 103300 || defined(TICKWHEEL_ASIO_NO_DEPRECATED)
-  // Here Asio's timer has no deprecated overloads of these, so a program may take their addresses.
-  std::size_t cancel() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel(); }
-  std::size_t cancel_one() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel_one(); }
-
-  std::size_t expires_at(tickwheel::clamped_time_point expiry) noexcept {
-    return tickwheel::basic_wheel_timer<Executor>::expires_at(expiry);
-  }
-#endif
 };
