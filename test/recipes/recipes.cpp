@@ -19,7 +19,7 @@ struct cooking : virtual_context {
   template <class Result>
   void spawn(const std::string& name, awaitable<Result> coroutine) {
     asio::co_spawn(asio::make_strand(io), std::move(coroutine),
-                   [this, name](const std::exception_ptr& failure, auto... result) {
+                   [this, name](const std::exception_ptr& failure, const auto&... result) {
                      const error_code ec = thrown_code(failure);
                      const std::string how = ec == error::timeout ? " timed out" : " failed";
                      note(name + (ec ? how : (std::string() + ... + result)));
