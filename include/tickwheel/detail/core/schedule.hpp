@@ -29,7 +29,9 @@ class schedule : pinned {
     refresh(entry);
     // A deadline that is far off needs no precise clock.
     const time_point roughly_now = clock_.not_before_now();
-    file(entry, clock_.is_far(between(roughly_now, entry.expiry)) ? roughly_now : clock_.now());
+    const bool is_far =
+        entry.expiry > roughly_now && clock_.is_far(between(roughly_now, entry.expiry));
+    file(entry, is_far ? roughly_now : clock_.now());
   }
 
   /// As above, for a caller that has read the clock.
@@ -61,6 +63,13 @@ class schedule : pinned {
     unlink(entry);
     if (entry.on_wall_clock && next == entry_state::idle) wall_clock::forget(wall_part_of(entry));
     entry.set_state(next);
+  }
+
+  /// Keeps an alarm that has rung, so that a shutdown still finds it.
+  void file_without_deadline(timer_entry& entry) noexcept {
+    remove(entry, entry_state::filed);
+    entry.in_fine_wheel = false;
+    coarse_.insert(entry, no_tick);
   }
 
   /// Gives `to` the waits and the place of `from`.
