@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/retry/retry_op.hpp>
 #include <tickwheel/hedge_policy.hpp>
 
@@ -31,3 +33,5 @@ auto async_hedge(Source&& ex, hedge_policy policy, Attempt attempt, Token&& toke
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

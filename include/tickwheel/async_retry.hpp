@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/retry/retry_op.hpp>
 #include <tickwheel/retry_policy.hpp>
 
@@ -53,3 +55,5 @@ auto async_retry(const detail::executor_or_context<>& ex, retry_policy policy, A
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/detail/timeout/limited_coroutine.hpp>
@@ -74,3 +76,5 @@ template <class Duration, detail::execution_context Context, class Token = detai
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/detail/support/asio_choice.hpp>
 
 #include <cstdint>
@@ -30,3 +32,5 @@ inline detail::error_code make_error_code(error value) noexcept {
 template <>
 struct TICKWHEEL_SYSTEM_NAMESPACE::is_error_code_enum<tickwheel::error> : std::true_type {};
 /// @endcond
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <concepts>
 
 namespace tickwheel {
@@ -25,3 +27,5 @@ template <class Attempt, class Judge>
 judged_attempt(Attempt, Judge) -> judged_attempt<Attempt, Judge>;
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <cstdint>
 
 namespace tickwheel {
@@ -11,3 +13,5 @@ enum class removal_cause : std::uint8_t {
 };
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

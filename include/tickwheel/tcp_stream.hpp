@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #if defined(TICKWHEEL_STANDALONE_ASIO)
 #error "tickwheel::tcp_stream needs Boost.Beast; with TICKWHEEL_STANDALONE_ASIO, use timed_stream"
 #else
@@ -319,3 +321,5 @@ using tcp_stream = basic_stream<boost::asio::ip::tcp>;
 }  // namespace tickwheel
 
 #endif
+
+#include <tickwheel/detail/support/pop_macros.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/support/push_macros.hpp>
+
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/timeout/limited_coroutine.hpp>
 #include <tickwheel/time_budget.hpp>
@@ -83,3 +85,5 @@ template <detail::executor_source Source, class Token = detail::asio::deferred_t
 }
 
 }  // namespace tickwheel
+
+#include <tickwheel/detail/support/pop_macros.hpp>

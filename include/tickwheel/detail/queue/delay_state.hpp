@@ -92,7 +92,7 @@ class delay_state : pinned {
     const std::lock_guard held(mutex_);
     std::vector<node*> left;
     for_each_value([&](node& entry) { left.push_back(&entry); });
-    std::ranges::sort(left, [](const node* a, const node* b) { return *a < *b; });
+    std::sort(left.begin(), left.end(), [](const node* a, const node* b) { return *a < *b; });
     std::vector<T> values;
     values.reserve(left.size());
     for (node* entry : left) {
