@@ -76,6 +76,9 @@ class idle_reaper {
   /// Applies to every watch, counting from its latest activity. Throws as the constructor does.
   void set_limits(const reaper_limits& limits) { reaper_->set_limits(limits); }
 
+  /// Ends every watch without a callback, and returns how many. The reaper takes further ones.
+  std::size_t cancel() noexcept { return reaper_->remove_all(); }
+
   /// The limits in force.
   [[nodiscard]] reaper_limits limits() const noexcept { return reaper_->limits(); }
 

@@ -220,6 +220,15 @@ class task_scheduler {
   }
   /// @endcond
 
+  /// Cancels every task with a run still to come, and returns how many. Unlike `stop`, it leaves
+  /// the scheduler open to further tasks.
+  std::size_t cancel() noexcept {
+    std::size_t cancelled = 0;
+    // A capture's destructor may schedule more.
+    for (const std::size_t most = pending(); cancelled < most && tasks_->cancel_one();) ++cancelled;
+    return cancelled;
+  }
+
   /// Refuses further tasks, and cancels and returns those with a run still to come. Does not wait
   /// for a running task. A second call returns none.
   std::vector<task_handle> stop() {

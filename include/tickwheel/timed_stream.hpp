@@ -166,6 +166,10 @@ class timed_stream {
   /// Closes the lowest layer, which aborts pending operations.
   void close() noexcept { state_->close(); }
 
+  /// Cancels the pending operations, as a terminal emit on each one's slot would. The stream stays
+  /// open, and keeps its limits.
+  void cancel() noexcept { state_->cancel_all(); }
+
   /// The next layer's `read_some`, with no limit.
   template <class Buffers, std::same_as<error_code>... ErrorCode>
   std::size_t read_some(const Buffers& buffers, ErrorCode&... ec) {

@@ -106,10 +106,10 @@ void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
 
 void reaper::remove(watched& watch) noexcept { end(core_->lock(), watch, outcome::aborted); }
 
-void reaper::remove_all() noexcept {
-  while (true) {
+std::size_t reaper::remove_all() noexcept {
+  for (std::size_t removed = 0;; ++removed) {
     held_lock held = core_->lock();
-    if (size_ == 0) return;
+    if (size_ == 0) return removed;
     const boost::intrusive_ptr<watched> watch(&(current_.empty() ? outdated_ : current_).front());
     end(held, *watch, outcome::aborted);
     held.unlock();

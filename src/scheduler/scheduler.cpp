@@ -79,7 +79,9 @@ std::size_t scheduler::stop() noexcept {
 }
 
 boost::intrusive_ptr<task> scheduler::cancel_one() noexcept {
+  boost::intrusive_ptr<task> previous;
   held_lock held = core_->lock();
+  previous = finish_cancel(held);
   if (size_ == 0) return nullptr;
   boost::intrusive_ptr<task> next(&(ready_.empty() ? waiting_ : ready_).front());
   next->drop(held);

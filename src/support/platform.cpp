@@ -18,8 +18,10 @@ namespace tickwheel::detail::platform {
 
 #if defined(__linux__)
 
+std::size_t discardable_page() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
 void discard_pages(void* block, std::size_t size) noexcept {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t page = discardable_page();
   if (std::align(page, page, block, size) != nullptr) {
     madvise(block, size - (size % page), MADV_DONTNEED);
   }
@@ -27,6 +29,7 @@ void discard_pages(void* block, std::size_t size) noexcept {
 
 #else
 
+std::size_t discardable_page() noexcept { return 0; }
 void discard_pages(void* /*block*/, std::size_t /*size*/) noexcept {}
 
 #endif

@@ -290,4 +290,15 @@ BOOST_AUTO_TEST_CASE(a_watch_past_the_cap_is_refused) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+BOOST_FIXTURE_TEST_CASE(cancel_ends_every_watch_and_no_later_one, virtual_context) {
+  idle_reaper reaper(io, {.max_lifetime = 1s});
+  numbers called;
+  const idle_watch first = reaper.watch([&](idle_event) { called.push_back(1); });
+  BOOST_TEST(reaper.cancel() == 1U);
+  const idle_watch second = reaper.watch([&](idle_event) { called.push_back(2); });
+  run();
+  BOOST_TEST(!first.active());
+  CHECK_EACH(called, numbers{2});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

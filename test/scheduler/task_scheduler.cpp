@@ -268,4 +268,19 @@ BOOST_AUTO_TEST_CASE(a_fixed_rate_task_takes_the_tickers_policies_after_a_stall)
   CHECK_EACH(runs(missed_tick::delay, on_failure::stop), (numbers{3500, 4500}));
 }
 
+BOOST_FIXTURE_TEST_CASE(cancel_ends_every_task_and_takes_later_ones, virtual_context) {
+  task_scheduler tasks(io);
+  numbers ran;
+  std::vector<task_handle> handles;
+  handles.reserve(3);
+  for (int i = 0; i < 3; ++i)
+    handles.push_back(tasks.schedule_after(1s, [&] { ran.push_back(1); }));
+  handles[0].cancel();
+  BOOST_TEST(tasks.cancel() == 2U);
+  tasks.schedule_after(1s, [&] { ran.push_back(2); });
+  run();
+  BOOST_TEST(handles[2].is_cancelled());
+  CHECK_EACH(ran, numbers{2});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -348,4 +348,14 @@ BOOST_FIXTURE_TEST_CASE(keeps_nothing_of_a_handler_that_has_run, connected) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+BOOST_FIXTURE_TEST_CASE(cancel_aborts_what_is_pending_and_keeps_the_limits, connected) {
+  stream->set_read_idle(1s);
+  read();
+  stream->cancel();
+  run();
+  read();
+  run();
+  CHECK_EACH(results, (codes{aborted, error::idle}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

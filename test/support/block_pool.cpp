@@ -68,6 +68,38 @@ BOOST_FIXTURE_TEST_CASE(keeps_little_when_empty_whatever_the_order, pooling) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_large_store_takes_few_blocks_and_returns_all_but_its_first) {
+  namespace detail = tickwheel::detail;
+  struct counting final : detail::memory_source {
+    void* allocate(std::size_t size, std::size_t alignment) override {
+      ++blocks;
+      bytes += size;
+      return memory_source::allocate(size, alignment);
+    }
+    void deallocate(void* block, std::size_t size, std::size_t alignment) noexcept override {
+      bytes -= size;
+      memory_source::deallocate(block, size, alignment);
+    }
+
+    std::size_t blocks = 0;
+    std::size_t bytes = 0;
+  } source;
+  {
+    detail::slab_store store(6000, 8, source);
+    std::vector<detail::slab_store::cell> cells(10'000);
+    for (int spike = 0; spike < 2; ++spike) {
+      source.blocks = 0;
+      for (auto& cell : cells) cell = store.take();
+      if (detail::platform::discardable_page() != 0) BOOST_TEST(source.blocks < 120U);
+      std::ranges::shuffle(cells, std::mt19937(1));
+      for (const auto& cell : cells) store.give_back(cell);
+      BOOST_TEST(source.bytes <= megabyte / 2);
+    }
+    for (auto& cell : cells) cell = store.take();
+  }
+  BOOST_TEST(source.bytes == 0U);
+}
+
 #if defined(TICKWHEEL_TEST_SANITIZED)
 BOOST_FIXTURE_TEST_CASE(a_free_block_is_poisoned, pooling) {
   const block_pool::block block = pool.take(1);

@@ -116,6 +116,9 @@ def maps(get):
         yield Row(f"{work}, 1,000,000", get("map", "expiring_map", MILLION, figure), "unordered_map",
                   get("map", "steady_timer", MILLION, figure), ratio=ratio)
         yield Row(f"{work}, 10,000,000", get("map", "expiring_map", 10 * MILLION, figure))
+    for figure, work in [("find", "find"), ("find_absent", "find, absent")]:
+        yield Row(f"{work}, 1,000,000", get("map", "expiring_map", MILLION, figure), "unordered_map",
+                  get("map", "steady_timer", MILLION, figure))
 
 
 def sections(get):

@@ -103,7 +103,7 @@ class reaper final : public alarm {
   /// The handle has moved.
   void move_stamps(watched& watch, activity& to) noexcept;
   void remove(watched& watch) noexcept;
-  void remove_all() noexcept;
+  std::size_t remove_all() noexcept;
   void set_limits(const reaper_limits& limits);
   [[nodiscard]] reaper_limits limits() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;

@@ -143,6 +143,14 @@ class stream_guard : public stream_alarm {
     platform::prefetch_all(&mutex, sizeof(stream_guard) - sizeof(stream_alarm));
   }
 
+  /// Has the next layer cancel what is pending.
+  void cancel_all() noexcept {
+    const std::lock_guard held(mutex);
+    for (stream_lane& lane : lanes_) {
+      if (lane.busy()) lane.signal.emit(asio::cancellation_type::terminal);
+    }
+  }
+
  protected:
   stream_guard(engine& core, stream_rules rules) noexcept
       : stream_alarm(core), rules_(rules), limits_(core.clock()) {}
@@ -152,9 +160,7 @@ class stream_guard : public stream_alarm {
   void stop(bool close) noexcept {
     const std::lock_guard held(mutex);
     stopped_ = true;
-    for (stream_lane& lane : lanes_) {
-      if (lane.busy()) lane.signal.emit(asio::cancellation_type::terminal);
-    }
+    cancel_all();
     if (close) close_transport();
     disarm();
   }

@@ -57,8 +57,11 @@ inline void relax_cpu() noexcept {
 #endif
 }
 
-/// Lets the system have the whole pages within a block that is about to be freed.
+/// Lets the system have the whole pages within a block whose contents are no longer needed.
 void discard_pages(void* block, std::size_t size) noexcept;
+
+/// The unit in which `discard_pages` works, or zero if it does nothing.
+std::size_t discardable_page() noexcept;
 
 /// Whether the program runs under AddressSanitizer, even if this library was built without it.
 bool can_poison() noexcept;

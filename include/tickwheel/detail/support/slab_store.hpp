@@ -13,7 +13,10 @@ namespace tickwheel::detail {
 /// Cells of one size, cut from slabs of up to 64 KiB. Not thread-safe.
 ///
 /// Empty slabs go back to the system once less than a quarter of the store is in use, all but the
-/// last half megabyte. Cells never move, so one that is in use keeps its slab.
+/// first half megabyte. Cells never move, so one that is in use keeps its slab.
+///
+/// The heap keeps a page of each block that it gets back, for its own records. So a large store
+/// asks it for many slabs at once, an extent, and returns each slab's pages to the system itself.
 class slab_store : pinned {
  public:
   struct cell {
@@ -49,7 +52,7 @@ class slab_store : pinned {
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
 
  private:
-  /// In `partial_`, `empty_` or `vacant_`, unless it is full.
+  /// In one of the four lists, unless it is full.
   struct slab : list_node {
     std::byte* memory = nullptr;
     void* first_free = nullptr;
@@ -57,13 +60,20 @@ class slab_store : pinned {
     std::size_t carved = 0;  // No cell from this offset on has been taken.
     std::uint32_t in_use = 0;
     std::uint32_t number = 0;
+    slab* first_in_extent = nullptr;
+    slab* next_in_extent = nullptr;
+    std::uint32_t resident_in_extent = 0;  // Kept by the first.
+    bool kept = false;                     // It never goes back.
 
     [[nodiscard]] bool full() const noexcept { return first_free == nullptr && carved == bytes; }
   };
 
   void add_slab();
+  void add_extent();
   void add_vacancy();
   void release(slab& unused) noexcept;
+  void free_extent(slab& first) noexcept;
+  [[nodiscard]] std::size_t alignment_of_extent(std::size_t slabs) const noexcept;
 
   std::size_t size_;
   std::size_t alignment_;
@@ -72,7 +82,8 @@ class slab_store : pinned {
   std::size_t bytes_in_use_ = 0;
   list partial_;
   list empty_;
-  list vacant_;  // Without memory.
+  list discarded_;  // With addresses, but no pages.
+  list vacant_;     // Without memory.
   heap_array<std::unique_ptr<slab>> table_;
   std::uint32_t count_ = 0;
 };
