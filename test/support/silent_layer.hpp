@@ -8,15 +8,16 @@
 /// A stream whose peer never sends. It uses no descriptor, so there can be any number.
 class silent_layer {
  public:
-  using executor_type = asio::any_io_executor;
+  using executor_type = TICKWHEEL_ASIO_NAMESPACE::any_io_executor;
 
   explicit silent_layer(const executor_type& ex) : never_(ex, std::chrono::hours::max()) {}
 
   [[nodiscard]] executor_type get_executor() const { return never_.get_executor(); }
 
   template <class Handler>
-  void async_read_some(asio::mutable_buffer /*into*/, Handler&& handler) {
-    never_.async_wait(asio::append(std::forward<Handler>(handler), std::size_t{0}));
+  void async_read_some(TICKWHEEL_ASIO_NAMESPACE::mutable_buffer /*into*/, Handler&& handler) {
+    never_.async_wait(
+        TICKWHEEL_ASIO_NAMESPACE::append(std::forward<Handler>(handler), std::size_t{0}));
   }
 
  private:
