@@ -6,6 +6,11 @@
 #include <thread>
 
 namespace tickwheel::detail {
+namespace {
+
+constexpr std::chrono::microseconds nap(50);
+
+}  // namespace
 
 void spin_lock::contend() noexcept {
   constexpr unsigned spins = 7;
@@ -19,7 +24,7 @@ void spin_lock::contend() noexcept {
       std::this_thread::yield();
     } else {
       // Only sleeping lets a holder of lower real-time priority run.
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
+      std::this_thread::sleep_for(nap);
     }
     if (!taken_.load(std::memory_order_relaxed) &&
         !taken_.exchange(true, std::memory_order_acquire)) {
@@ -31,8 +36,14 @@ void spin_lock::contend() noexcept {
 
 void spin_lock::let_others_in() noexcept {
   unlock();
-  for (int i = 0; i < 16 && starving_.load(std::memory_order_relaxed) != 0; ++i) {
-    std::this_thread::yield();
+  // Without yielding: with more threads than cores, each yield would cost a whole time slice.
+  const std::uint16_t starving = starving_.load(std::memory_order_relaxed);
+  if (starving != 0) {
+    const auto give_up = std::chrono::steady_clock::now() + (2 * nap);
+    while (starving_.load(std::memory_order_relaxed) == starving &&
+           !taken_.load(std::memory_order_relaxed) && std::chrono::steady_clock::now() < give_up) {
+      platform::relax_cpu();
+    }
   }
   lock();
 }

@@ -75,6 +75,7 @@ def scheduler(get):
 
 
 def threads(get):
+    yield against_steady(get, "worst lateness on 32 threads, ms", "oversubscribed", 32, "worst_ms")
     for group, work, peer_ratio, scaling in [
         ("shared_context", "one context, timers on strands", 3, 1),
         ("own_context", "one context per thread", None, 1.8),

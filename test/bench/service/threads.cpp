@@ -1,4 +1,5 @@
-// Re-arming on several threads. Figures are wall time per operation, over all threads.
+// Re-arming on several threads. Unless named otherwise, figures are wall time per operation, over
+// all threads.
 
 #include "support/threads.hpp"
 #include "support/asio_loop.hpp"
@@ -101,8 +102,36 @@ figures own_context(std::size_t threads) {
   return {{"rearm", per(spent, picks.size() * threads)}};
 }
 
+/// The worst lateness of deadlines that come while more threads than cores keep re-arming.
+template <class Timer>
+figures oversubscribed(std::size_t threads) {
+  constexpr std::size_t strands = 64;
+  constexpr std::size_t deadlines = 25'000;
+  const script picks = at_random(16, million);
+  asio::io_context io(static_cast<int>(threads));
+  std::deque<lane<Timer>> lanes;
+  std::atomic<bool> load_ended = false;
+  for (std::size_t i = 0; i < strands; ++i) {
+    lanes.emplace_back(io, 16).start(picks, [&] { load_ended = true; });
+  }
+  std::deque<Timer> timers;
+  std::vector<double> lateness(deadlines);
+  std::atomic<std::size_t> left = deadlines;
+  time_point due = steady::now() + 200ms;
+  for (double& late : lateness) {
+    timers.emplace_back(io, due += 20us).async_wait([&, due](error_code /*ec*/) {
+      late = to_ns(steady::now() - due);
+      if (--left == 0) io.stop();
+    });
+  }
+  wall_ns_on(threads, [&](std::size_t /*thread*/) { io.run_for(25s); });
+  check(left == 0 && !load_ended, "every timer fired under load");
+  return {{"worst_ms", quantile(lateness, 1) / 1e6}};
+}
+
 template <class Timer>
 void add_timer() {
+  add_for<Timer>("oversubscribed", 32, oversubscribed<Timer>);
   for (const std::size_t threads : {1UL, 2UL}) {
     add_for<Timer>("shared_context", threads, shared_context<Timer>);
     add_for<Timer>("own_context", threads, own_context<Timer>);
