@@ -23,10 +23,16 @@ void engine::tick() {
   const time_point horizon = plan.horizon;
   const std::size_t budget = plan.budget;
   budget_ = budget;
-  if (!clock_.is_virtual()) counters_.wakeups.add();
+  const time_point set_for = ticks_.set_for();
   schedule_.flush();
+  if (!clock_.is_virtual()) {
+    // The next poll is right behind this handler in Asio's queue, so another thread may be about to
+    // make it. A timer that is set too late for that poll loses a pass.
+    if (schedule_.has_work_between(horizon, began)) ticks_.resume(began, began);
+    counters_.wakeups.add();
+  }
   wall_.check(began);
-  const duration late = between(std::max(ticks_.set_for(), schedule_.next_event()), began);
+  const duration late = between(std::max(set_for, schedule_.next_event()), began);
   if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
 
   std::size_t left = budget - std::min(budget, due_.without_turn());

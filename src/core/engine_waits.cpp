@@ -161,7 +161,13 @@ void engine::fire_gate(held_lock& held, gate_entry& gate, wait_op& op) {
     if (watched->waits == nullptr && watched->state() != entry_state::due) unlist(*watched);
   });
   complete(held, op);
-  for (held.lock(); watched != nullptr && watched->missed_turns != 0;) {
+  held.lock();
+  make_up_missed_turns(held, watched);
+}
+
+// Any handler may destroy the gate, which sets `watched` to null.
+void engine::make_up_missed_turns(held_lock& held, gate_entry* const& watched) {
+  while (watched != nullptr && watched->missed_turns != 0) {
     if (watched->expiry > schedule_.horizon()) watched->missed_turns = 0;
     if (watched->missed_turns == 0 || next_unsent(*watched) == nullptr) break;
     // The handler may have run on another context, where this one's turns cannot be taken.

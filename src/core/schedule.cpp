@@ -121,6 +121,11 @@ time_point schedule::next_event() const noexcept {
   return std::min(clock_.time_of(coarse_.next_event()), clock_.fine().time_of(fine_.next_event()));
 }
 
+bool schedule::has_work_between(time_point from, time_point to) const noexcept {
+  return coarse_.occupied_between(clock_.tick_at(from), clock_.tick_at(to)) ||
+         fine_.occupied_between(clock_.fine().tick_at(from), clock_.fine().tick_at(to));
+}
+
 // Returns how many deliveries that adds beyond the first.
 std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
                                std::size_t budget) noexcept {

@@ -74,6 +74,18 @@ tick_t wheel::first_occupied(tick_t lead) const noexcept {
   return std::max(first, now_);
 }
 
+bool wheel::occupied_between(tick_t from, tick_t to) const noexcept {
+  const tick_t first = std::max(from + 1, now_);
+  const tick_t last = std::min(to, now_ + ring_ - 1);
+  if (first > last) return false;
+  const auto any = [this](std::size_t begin, std::size_t end) {
+    return occupied_.find(begin, end) != end;
+  };
+  const std::size_t begin = index(first, 0);
+  const std::size_t end = index(last, 0) + 1;
+  return begin < end ? any(begin, end) : any(begin, ring_) || any(0, end);
+}
+
 void wheel::move_to(tick_t tick) noexcept {
   const bool same_turn = ordinal(tick, 1) == ordinal(now_, 1);
   now_ = tick;

@@ -55,7 +55,7 @@ BOOST_FIXTURE_TEST_CASE(a_step_back_postpones_every_tool_and_no_steady_timer, an
   run_virtual_for(io, 30min);
   wheel.step_wall_clock(-3h);
   run();
-  CHECK_EACH(times, numbers(4, 4 * 3'600'000));
+  CHECK_EACH(times, numbers(4, 14'400'000));
   CHECK_EACH(steady, numbers{3'600'000});
 }
 

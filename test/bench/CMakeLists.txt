@@ -56,8 +56,10 @@ tickwheel_benchmark(bench_requests
   http/requests.cpp http/our_streams.cpp http/peer_streams.cpp http/replaced_stream.cpp)
 
 add_executable(bench_http http/server.cpp)
+target_include_directories(bench_http PRIVATE .)
 target_link_libraries(bench_http PRIVATE tickwheel::tickwheel)
 tickwheel_warnings(bench_http)
 add_executable(bench_http_replaced http/server.cpp)
+target_include_directories(bench_http_replaced PRIVATE .)
 target_link_libraries(bench_http_replaced PRIVATE tickwheel::replace_steady_timer)
 set_target_properties(bench_http_replaced PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

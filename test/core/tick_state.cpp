@@ -86,6 +86,21 @@ BOOST_FIXTURE_TEST_CASE(a_late_tick_delivers_only_what_it_was_set_for, asleep) {
   BOOST_CHECK(state.wanted_at() == t0 + 1s);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_timer_that_was_set_early_in_a_tick_is_not_set_again, asleep) {
+  std::ignore = state.begin_tick(t0 + 10ms, t0 + 1s);
+  BOOST_CHECK(state.resume(t0 + 1s, t0 + 1s) == action::set_timer);
+  state.timer_set();
+  BOOST_CHECK(state.need(t0, t0 + 2s) == action::none);
+  BOOST_CHECK(state.end_tick(t0 + 20ms, t0 + 2s) == action::none);
+  BOOST_CHECK(state.wanted_at() == t0 + 1s);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_timer_that_could_not_be_set_early_is_set_at_the_end, asleep) {
+  std::ignore = state.begin_tick(t0 + 10ms, t0 + 1s);
+  std::ignore = state.resume(t0 + 1s, t0 + 1s);
+  BOOST_CHECK(state.end_tick(t0 + 20ms, t0 + 2s) == action::set_timer);
+}
+
 BOOST_FIXTURE_TEST_CASE(an_empty_wheel_sets_no_timer, asleep) {
   std::ignore = state.begin_tick(t0 + 10ms, t0 + 10ms);
   BOOST_CHECK(state.end_tick(detail::never, t0 + 10ms) == action::none);
@@ -114,7 +129,7 @@ BOOST_AUTO_TEST_CASE(no_backlog_grows_whatever_the_passes) {
     const auto budget = static_cast<std::int64_t>(budget_after(pass, 0s, 0s));
     const std::int64_t delivered = std::min(backlog, budget);
     backlog += ((pass.count() + delivered) * 9 / 10) - delivered;
-    BOOST_REQUIRE(backlog < 10 * 20'000);
+    BOOST_REQUIRE(backlog < 200'000);
   }
 }
 

@@ -21,8 +21,7 @@ struct busy : busy_context {
     return [this, i](auto&&... /*results*/) { note_due(due(i)); };
   }
 
-  /// It takes the first three passes to learn that the loop is busy. A cancelled operation needs
-  /// one more to complete, whoever cancels it.
+  /// A cancelled operation needs one more pass to complete, whoever cancels it.
   void expect_punctual(int expected = count, int passes = 4) {
     run_busy(300ms);
     BOOST_TEST(delivered == expected);

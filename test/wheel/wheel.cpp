@@ -49,6 +49,7 @@ class comparison {
     const tick_t first = model_.empty() ? no_tick : model_.begin()->first;
     BOOST_REQUIRE(wheel_.idle() == (first > last_));
     BOOST_REQUIRE(first > last_ ? wheel_.next_event() == no_tick : wheel_.next_event() <= first);
+    check_lowest_level();
   }
 
   void finish() {
@@ -59,6 +60,16 @@ class comparison {
 
  private:
   std::uint64_t below(std::uint64_t bound) { return random_() % bound; }
+
+  void check_lowest_level() {
+    const tick_t ring = tick_t{2} << bits_;
+    const tick_t from = wheel_.now() - std::min(wheel_.now(), below(3)) + below(ring);
+    const tick_t to = from + below(2 * ring);
+    const bool expected = std::any_of(nodes_.begin(), nodes_.end(), [&](const node& n) {
+      return n.filed && n.slot < ring && wheel_.slot_start(n) > from && wheel_.slot_start(n) <= to;
+    });
+    BOOST_REQUIRE(wheel_.occupied_between(from, to) == expected);
+  }
 
   // At and around a level's boundaries, counted from now or from zero, and past the top level.
   tick_t distance() {

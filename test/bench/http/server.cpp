@@ -1,7 +1,7 @@
 // A Beast HTTP server with a strand for each connection, on one thread. The argument chooses its
 // stream. It listens on loopback, prints its port, and runs until it is killed.
 
-#include "session.hpp"
+#include "http/session.hpp"
 
 #include <tickwheel/tcp_stream.hpp>
 

@@ -6,9 +6,9 @@ from targets import MILLION
 CONNECTIONS = [100, 10_000]
 BUSY_LOOPS = {"One thread": ("busy", 1), "Two threads": ("busy", 2), "thread_pool of two": ("busy_pool", 2)}
 BUSY_TOOLS = [
-    "steady_timer", "steady_timer_on_strands", "steady_timer_in_coroutines", "wheel_timer",
-    "wheel_timer_on_strands", "wheel_timer_in_coroutines", "wheel_ticker", "timeout", "timed_stream",
-    "idle_reaper", "task_scheduler", "delay_queue",
+    "steady_timer", "steady_timer_on_strands", "steady_timer_in_coroutines", "steady_timer_that_cancels",
+    "wheel_timer", "wheel_timer_on_strands", "wheel_timer_in_coroutines", "wheel_ticker", "timeout",
+    "timed_stream", "idle_reaper", "task_scheduler", "delay_queue",
 ]
 
 
@@ -25,7 +25,7 @@ def busy_table(get):
         return [f"**{number(late / 1e6)}**" if missed else late / 1e6,
                 get(group, tool, threads, "messages_per_second")]
 
-    rows = [[tool.replace("_on_", " on ").replace("_in_", " in "),
+    rows = [[tool.replace("_on_", " on ").replace("_in_", " in ").replace("_that_", " that "),
              *(cell for loop in BUSY_LOOPS.values() for cell in cells(tool, *loop))] for tool in BUSY_TOOLS]
     bounds = (bound(*loop) for loop in BUSY_LOOPS.values())
     rows.append(["The bound", *(cell for most in bounds for cell in (most and most / 1e6, ""))])

@@ -127,6 +127,21 @@ struct coroutines {
   }
 };
 
+/// A timeout written by hand, which is what `timeouts` and `streams` replace.
+struct cancellers {
+  explicit cancellers(server& s) {
+    for (std::size_t i = 0; i < deadlines; ++i) {
+      steady_timer& operation = timers.emplace_back(s.strand(), 1h);
+      operation.async_wait(s.handler(i));
+      timers.emplace_back(operation.get_executor(), s.due(i)).async_wait([&operation](auto /*ec*/) {
+        operation.cancel();
+      });
+    }
+  }
+
+  std::deque<steady_timer> timers;
+};
+
 struct tickers {
   explicit tickers(server& s) {
     for (std::size_t i = 0; i < deadlines; ++i) {
@@ -224,15 +239,16 @@ figures on_pool(std::size_t threads) {
 
 template <class Tool>
 void add_tool(const std::string& name) {
-  add("busy/" + name, 1, on_io_context<Tool>, 1);
-  add("busy/" + name, 2, on_io_context<Tool>, 1);
-  add("busy_pool/" + name, 2, on_pool<Tool>, 1);
+  add("busy/" + name, 1, on_io_context<Tool>, 3);
+  add("busy/" + name, 2, on_io_context<Tool>, 3);
+  add("busy_pool/" + name, 2, on_pool<Tool>, 3);
 }
 
 const suite registered([] {
   add_tool<callbacks<steady_timer, false>>("steady_timer");
   add_tool<callbacks<steady_timer, true>>("steady_timer_on_strands");
   add_tool<coroutines<steady_timer>>("steady_timer_in_coroutines");
+  add_tool<cancellers>("steady_timer_that_cancels");
   add_tool<callbacks<wheel_timer, false>>("wheel_timer");
   add_tool<callbacks<wheel_timer, true>>("wheel_timer_on_strands");
   add_tool<coroutines<wheel_timer>>("wheel_timer_in_coroutines");

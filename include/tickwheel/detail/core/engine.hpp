@@ -250,6 +250,7 @@ class engine : pinned {
   void send(held_lock& held, wait_op& op);
   void fire(held_lock& held, wait_op& op);
   void fire_gate(held_lock& held, gate_entry& gate, wait_op& op);
+  void make_up_missed_turns(held_lock& held, gate_entry* const& watched);
   void complete(held_lock& held, wait_op& op);
   void settle() noexcept;
 

@@ -77,6 +77,10 @@ class schedule : pinned {
 
   /// When a wheel next has work, or `never`. Staged entries count.
   [[nodiscard]] time_point next_event() const noexcept;
+
+  /// True only if a wheel has work after `from`, and by `to`.
+  [[nodiscard]] bool has_work_between(time_point from, time_point to) const noexcept;
+
   [[nodiscard]] std::uint64_t moves() const noexcept { return coarse_.moves() + fine_.moves(); }
 
   /// What was due by this time may be delivered.

@@ -63,7 +63,7 @@ class tick_state {
     return cancelling_ ? action::none : action::cancel_timer;
   }
 
-  /// The system timer has expired. Nothing sets it again until `end_tick`.
+  /// The system timer has expired. Nothing sets it again until `resume` or `end_tick`.
   ///
   /// The budget grows with the time that the loop has spent on other work since the last tick. So a
   /// crowd leaves an idle loop free for I/O, and a busy loop does not fall behind.
@@ -76,12 +76,17 @@ class tick_state {
     return {horizon, least_budget + (per_microsecond * static_cast<std::size_t>(microseconds))};
   }
 
+  /// The wheel next needs a tick at `when`. A tick that knows this may say so before it has ended.
+  [[nodiscard]] action resume(time_point when, time_point now) noexcept {
+    if (set_for_ == time_point::min()) wanted_at_ = set_for_ = never;
+    return need(when, now);
+  }
+
   /// The tick has queued its batch. The wheel next needs one at `when`.
   [[nodiscard]] action end_tick(time_point when, time_point now) noexcept {
     batch_ended_ = now;
     batch_begun_ = false;
-    wanted_at_ = set_for_ = never;
-    return need(when, now);
+    return resume(when, now);
   }
 
   [[nodiscard]] bool batch_begun() const noexcept { return batch_begun_; }

@@ -30,6 +30,7 @@ class wake_up {
     return state_.begin_tick(horizon_, now);
   }
 
+  void resume(time_point when, time_point now) noexcept { perform(state_.resume(when, now)); }
   void end_tick(time_point when, time_point now) noexcept { perform(state_.end_tick(when, now)); }
 
   /// Has `engine::tidy_up` called.

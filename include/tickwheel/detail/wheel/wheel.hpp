@@ -71,6 +71,9 @@ class wheel {
   /// The first tick at which `advance` has work, or `no_tick`.
   [[nodiscard]] tick_t next_event() const noexcept { return first_occupied(1); }
 
+  /// Whether a slot of the lowest level is occupied after tick `from`, and by tick `to`.
+  [[nodiscard]] bool occupied_between(tick_t from, tick_t to) const noexcept;
+
   /// Moves to `target` if no deadline lies at or before it. Returns whether it did.
   bool skip_to(tick_t target) noexcept;
 
