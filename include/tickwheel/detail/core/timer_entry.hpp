@@ -61,7 +61,7 @@ class timer_entry : public wheel_node {
   }
 
   void remove_wait(const wait_op& op) noexcept {
-    BOOST_ASSERT(op.links.owner == this);
+    BOOST_ASSERT(op.links.owner == this && op.links.next != nullptr);
     op.links.prev->links.next = op.links.next;
     op.links.next->links.prev = op.links.prev;
     if (waits == &op) waits = op.links.next == &op ? nullptr : op.links.next;
