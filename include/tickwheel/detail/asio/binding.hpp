@@ -7,6 +7,7 @@
 #include <tickwheel/detail/support/spin_lock.hpp>
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -29,7 +30,16 @@ class counted_binding : public binding, pinned {
       : binding{&service, ex}, direct(is_direct) {}
 
   void add_reference() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
-  void release() noexcept;
+
+  /// `cache_of(core)` returns the `binding_cache`. It is called only while that exists.
+  template <std::invocable<const engine&> CacheOf>
+  void release(CacheOf cache_of) noexcept {
+    const bool sole_owner = !cached_.load(std::memory_order_acquire) &&
+                            references_.load(std::memory_order_acquire) == 1;
+    if (!sole_owner && references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    if (cached_.load(std::memory_order_acquire)) cache_of(*core).forget(*this);
+    delete this;
+  }
 
   const bool direct;  ///< Whether the executor `runs_directly_on` its context.
 
@@ -47,15 +57,15 @@ class counted_binding : public binding, pinned {
     return count != 0;
   }
 
+  std::atomic<bool> cached_{false};
   std::atomic<std::uint32_t> references_{1};
-  std::atomic<binding_cache*> cached_in_{nullptr};
 };
 
 /// The bindings that timers share: that of the context's own executor, and that of the strand on
 /// which the latest timer was made. Thread-safe.
 ///
-/// It owns no reference to the latter, so it keeps no strand alive. It and the binding point at
-/// each other, and whichever lets go first clears both pointers under the lock.
+/// It owns no reference to the latter, so it keeps no strand alive. The binding knows that it is
+/// cached, and whichever of the two lets go first tells the other under the lock.
 class binding_cache : pinned {
  public:
   binding_cache(engine& core, const asio::execution_context& context) noexcept
@@ -88,7 +98,7 @@ class binding_cache : pinned {
     }
     replace_latest(new counted_binding(*own_.core, ex, true));
     strand_ = latest_->executor.target<io_strand>();
-    latest_->cached_in_.store(this, std::memory_order_relaxed);
+    latest_->cached_.store(true, std::memory_order_relaxed);
     return latest_;
   }
 
@@ -101,7 +111,7 @@ class binding_cache : pinned {
   using io_strand = asio::strand<io_context_executor>;
 
   void replace_latest(counted_binding* newest) noexcept {
-    if (latest_ != nullptr) latest_->cached_in_.store(nullptr, std::memory_order_release);
+    if (latest_ != nullptr) latest_->cached_.store(false, std::memory_order_release);
     latest_ = newest;
   }
 
@@ -112,13 +122,5 @@ class binding_cache : pinned {
   counted_binding* latest_ = nullptr;
   const io_strand* strand_ = nullptr;  // Inside `latest_`.
 };
-
-inline void counted_binding::release() noexcept {
-  const bool sole_owner = cached_in_.load(std::memory_order_acquire) == nullptr &&
-                          references_.load(std::memory_order_acquire) == 1;
-  if (!sole_owner && references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  if (binding_cache* const cache = cached_in_.load(std::memory_order_acquire)) cache->forget(*this);
-  delete this;
-}
 
 }  // namespace tickwheel::detail

@@ -54,7 +54,8 @@ class executor_ref<asio::any_io_executor> {
   }
 
   ~executor_ref() {
-    if (!is_plain()) box().release();
+    if (is_plain()) return;
+    box().release([](const engine& of) -> binding_cache& { return driver::of(of).bindings(); });
   }
 
   [[nodiscard]] const asio::any_io_executor& get() const noexcept { return target().executor; }
