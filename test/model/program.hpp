@@ -10,8 +10,8 @@ namespace model {
 /// Throws `std::logic_error` naming the promise that the library broke.
 inline std::size_t run_program(std::span<const std::uint8_t> bytes) {
   world w{choices(bytes)};
-  std::tuple<timer_actor, idle_actor, ticker_actor, limit_actor, task_actor, queue_actor,
-             reaper_actor, map_actor>
+  std::tuple<timer_actor, idle_actor, wall_actor, ticker_actor, limit_actor, task_actor,
+             queue_actor, reaper_actor, map_actor>
       actors;
   const auto act = [&] {
     // Plain timers get the spare numbers.

@@ -6,6 +6,7 @@
 
 #include <tickwheel/async_sleep.hpp>
 #include <tickwheel/idle_timer.hpp>
+#include <tickwheel/wall_timer.hpp>
 #include <tickwheel/wheel_ticker.hpp>
 #include <tickwheel/wheel_timer.hpp>
 
@@ -109,6 +110,42 @@ class idle_actor {
   std::optional<idle_timer> idle_;
   nanoseconds limit_ = 5ms;
   time_point touched_;
+};
+
+/// Also steps the wall clock, which no other actor may notice.
+class wall_actor {
+ public:
+  void act(world& w) {
+    const nanoseconds delay = w.pick.positive_delay();
+    if (!timer_) timer_.emplace(w.some_executor(), delay);
+    switch (w.pick.below(8)) {
+      case 0:
+        return finish(w);
+      case 1:
+        w.wheel.step_wall_clock(delay);
+        break;
+      case 2:
+        w.wheel.step_wall_clock(-delay);
+        break;
+      case 3:
+        timer_ = wall_timer(std::move(*timer_));
+        break;
+      case 4:
+        expect(timer_->expires_after(delay) == w.books.cancel(this), "the wall timer's count");
+        break;
+      default:
+        timer_->async_wait(w.handler(w.books.owe(this, {})));
+    }
+    w.books.move(this, w.books.after(timer_->expiry() - w.wheel.wall_now()));
+  }
+
+  void finish(world& w) {
+    w.books.cancel(this);
+    timer_.reset();
+  }
+
+ private:
+  std::optional<wall_timer> timer_;
 };
 
 class ticker_actor {
