@@ -270,7 +270,8 @@ BOOST_AUTO_TEST_CASE(lateness_is_counted_under_the_finest_tick) {
   wheel_timer timer(io, 20ms);
   timer.async_wait(asio::detached);
   const bool began_in_time = steady_clock::now() < timer.expiry();
-  std::this_thread::sleep_until(timer.expiry() + 5ms);
+  // MinGW's sleep can end early.
+  while (steady_clock::now() < timer.expiry() + 5ms) std::this_thread::sleep_for(1ms);
   io.run();
   BOOST_CHECK(!began_in_time || wheel.stats().lateness.max() >= 5ms);
 }

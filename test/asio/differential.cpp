@@ -134,7 +134,10 @@ class program {
 
   void stop() {
     io_.stop();
+    // On Windows, Asio runs the handlers that were queued before `stop()`.
+#if !defined(TICKWHEEL_HAS_IOCP)
     stopped_ = true;
+#endif
   }
 
   void queued(const std::string& where, std::size_t i, int id) {

@@ -89,12 +89,15 @@ BOOST_AUTO_TEST_CASE(a_queue) {
   check_one_for_each_run();
 }
 
+// On Windows, aborted handlers run on after `stop()`, as do the posts that they must precede.
+#if !defined(TICKWHEEL_HAS_IOCP)
 BOOST_AUTO_TEST_CASE(a_queue_whose_pops_are_cancelled) {
   delay_queue<int> queue(io);
   for (int i = 0; i < count; ++i) queue.async_pop(stopper());
   queue.cancel();
   check_one_for_each_run();
 }
+#endif
 
 BOOST_AUTO_TEST_CASE(a_ticker) {
   wheel_ticker ticker(io, 1ms, missed_tick::burst);

@@ -18,6 +18,10 @@ class driver::turn final : public operation {
   void run(bool called) {
     if (!called) return;
     driver& owner = owner_;
+#if defined(TICKWHEEL_HAS_IOCP)
+    // Here `stop()` only queues a notice, so Asio goes on with the handlers that are ahead of it.
+    if (owner.queue_.stopped()) return owner.queue_.post(*this);
+#endif
     held_lock held = owner.engine_->lock();
     owner.turns_.give_back({this, slab_});
     owner.engine_->take_turn(held);

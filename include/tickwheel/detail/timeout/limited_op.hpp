@@ -116,7 +116,10 @@ class limited_op final : public limit_state {
     }
 
     // Out of line, because each move of a handler leaves one to destroy.
-    BOOST_NOINLINE static void abandon(limited_op* op) noexcept { pointer(op, false)->drop(); }
+    BOOST_NOINLINE static void abandon(limited_op* op) noexcept {
+      op->drop();
+      intrusive_ptr_release(op);
+    }
 
     void release() noexcept { intrusive_ptr_release(std::exchange(op_, nullptr)); }
 
