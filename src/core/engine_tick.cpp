@@ -25,6 +25,7 @@ void engine::tick() {
   budget_ = budget;
   const time_point set_for = ticks_.set_for();
   schedule_.flush();
+  schedule_.begin_tick();
   if (!clock_.is_virtual()) {
     // The next poll is right behind this handler in Asio's queue, so another thread may be about to
     // make it. A timer that is set too late for that poll loses a pass.
@@ -48,7 +49,8 @@ void engine::tick() {
 
   const scope_exit set_timer_again([&] {
     schedule_.flush();
-    const bool behind = !finished || due_.without_turn() != 0 || catch_up_.running();
+    const bool behind =
+        !finished || due_.without_turn() != 0 || catch_up_.running() || schedule_.holds_over();
     ticks_.end_tick(behind ? horizon : std::min(schedule_.next_event(), wall_.next_check()),
                     now(held));
   });

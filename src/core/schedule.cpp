@@ -106,7 +106,7 @@ void schedule::transfer(timer_entry& from, timer_entry& to) noexcept {
   to.in_fine_wheel = from.in_fine_wheel;
   const entry_state state = from.state();
   if (state == entry_state::filed) wheel_of(from).replace(from, to);
-  if (state == entry_state::due) to.replace(from);
+  if (state == entry_state::due || state == entry_state::parked) to.replace(from);
   to.set_state(state);
   if (from.on_wall_clock) {
     refresh(to);
@@ -129,6 +129,11 @@ bool schedule::has_work_between(time_point from, time_point to) const noexcept {
 // Returns how many deliveries that adds beyond the first.
 std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
                                std::size_t budget) noexcept {
+  if (entry.expiry > horizon_ && entry.state() != entry_state::parked) {
+    entry.set_state(entry_state::parked);
+    held_over_.push_back(entry);
+    return 0;
+  }
   // The handler of a timer that goes before it may end the operation, as by closing its socket.
   const bool behind_timer = entry.state() != entry_state::parked && due_.ends_with_wait();
   if (entry.kind == entry_kind::alarm && (entry.expiry > seen_until || behind_timer) &&
@@ -199,7 +204,7 @@ void schedule::close() noexcept {
   list all;
   coarse_.take_all(all);
   fine_.take_all(all);
-  for (list* const each : {&parked_, &catching_up_, &caught_up_}) all.take_all(*each);
+  for (list* const each : {&parked_, &catching_up_, &caught_up_, &held_over_}) all.take_all(*each);
   while (!all.empty()) {
     auto& entry = all.front<timer_entry>();
     entry.unlink();

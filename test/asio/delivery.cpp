@@ -264,6 +264,20 @@ BOOST_FIXTURE_TEST_CASE(a_wait_that_was_put_off_at_its_turn_may_be_cancelled, vi
   CHECK_EACH(results, (codes{aborted, ok}));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_wait_that_just_misses_a_tick_keeps_its_place, virtual_context) {
+  numbers order;
+  const auto step = [&](int n) { return [&order, n](error_code) { order.push_back(n); }; };
+  async_sleep(io, 0s, step(1));
+  wheel.advance(100us);
+  wheel_timer missed(io, 0s);
+  missed.async_wait(step(2));
+  BOOST_TEST(io.poll_one() == 1U);  // The tick, which was queued before the clock moved.
+  const wheel_timer moved(std::move(missed));
+  async_sleep(io, 0s, step(3));
+  poll();
+  CHECK_EACH(order, (numbers{1, 2, 3}));
+}
+
 BOOST_AUTO_TEST_CASE(lateness_is_counted_under_the_finest_tick) {
   asio::io_context io;
   const auto& wheel = asio::make_service<wheel_timer_service>(io, wheel_options{.tick = 1us});

@@ -94,6 +94,11 @@ class schedule : pinned {
   bool collect(time_point horizon, time_point seen_until, std::size_t steps,
                std::size_t& budget) noexcept;
 
+  /// A deadline that had passed when it was set is not rounded up, so its slot can come before it.
+  /// `collect` holds such an entry over for the next tick, where it keeps its place in line.
+  [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
+  void begin_tick() noexcept { caught_up_.take_all(held_over_); }
+
   /// Has the alarms that are parked wait for the next `end_catch_up`. Returns false if none are.
   bool begin_catch_up() noexcept;
   void end_catch_up() noexcept { caught_up_.take_all(catching_up_); }
@@ -157,6 +162,7 @@ class schedule : pinned {
   list parked_;  // Then in the next two, in turn.
   list catching_up_;
   list caught_up_;
+  list held_over_;  // Also parked, and then caught up.
 };
 
 }  // namespace tickwheel::detail

@@ -8,7 +8,8 @@
 //   staged    Was filed when its wait was cancelled. It keeps that slot, in the hope of another
 //             wait, until `schedule::flush` looks at a batch of them together. An alarm
 //             in this state has been withdrawn.
-//   parked    An alarm that is due, and waits until the loop has caught up with I/O.
+//   parked    Out of its slot, and waiting for a later tick: an alarm until the loop has caught up
+//             with I/O, or any entry whose deadline was just after the tick's horizon.
 //   due       In the due list. It stays there, whatever becomes of its deadline, until its turn.
 //   unlisted  In no list: its waits are on the way to their executors.
 //
