@@ -27,9 +27,7 @@ void engine::tick() {
   schedule_.flush();
   schedule_.begin_tick();
   if (!clock_.is_virtual()) {
-    // The next poll is right behind this handler in Asio's queue, so another thread may be about to
-    // make it. A timer that is set too late for that poll loses a pass.
-    if (schedule_.has_work_between(horizon, began)) ticks_.resume(began, began);
+    if (schedule_.has_work_between(horizon, began)) ticks_.set_for_next_poll(plan, began);
     counters_.wakeups.add();
   }
   wall_.check(began);

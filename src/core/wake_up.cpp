@@ -4,6 +4,20 @@
 
 namespace tickwheel::detail {
 
+// The next poll is right behind the tick in Asio's queue, so another thread may be starting it now.
+// A timer that misses that poll loses a whole pass.
+//
+// The reactor looks at its timers only if the kernel's has expired, and setting that takes about as
+// long as the poll does. So on a busy loop a spare timer expires early in each pass. The next tick
+// then finds the kernel's timer expired already, and only has to add its own to Asio's heap.
+void wake_up::set_for_next_poll(const tick_state::tick& current, time_point now) noexcept {
+  perform(state_.resume(now, now));
+  try {
+    if (current.spare_at != never) loop_.set_spare_timer(current.spare_at);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that costs a pass at most.
+  }
+}
+
 void wake_up::change_timer(tick_state::action what) noexcept {
   if (what == tick_state::action::cancel_timer) {
     const bool is_virtual = clock_.is_virtual();

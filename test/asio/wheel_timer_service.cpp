@@ -171,6 +171,34 @@ BOOST_AUTO_TEST_CASE(a_past_deadline_does_not_wait_for_a_tick) {
   CHECK_EACH(results, codes{ok});
 }
 
+BOOST_AUTO_TEST_CASE(one_poll_always_delivers_an_overdue_wait) {
+  int delivered = 0;
+  for (int i = 0; i < 200; ++i) {
+    asio::io_context io;
+    wheel_timer timer(io, -1ms);
+    timer.async_wait([&](error_code) { ++delivered; });
+    io.poll();
+  }
+  BOOST_TEST(delivered == 200);
+}
+
+BOOST_AUTO_TEST_CASE(the_spare_timer_of_a_late_tick_is_not_work) {
+  asio::io_context io;
+  codes results;
+  const auto fall_behind_and_catch_up = [&] {
+    for (const auto delay : {2ms, 6ms}) async_sleep(io, delay, note(results));
+    std::this_thread::sleep_for(10ms);
+    io.restart();
+    const std::size_t all = results.size() + 2;
+    while (results.size() != all && !io.stopped()) io.poll_one();
+    BOOST_TEST(io.stopped());
+  };
+  // The first spare timer expires during the second round, and the second is left to the shutdown.
+  fall_behind_and_catch_up();
+  fall_behind_and_catch_up();
+  CHECK_EACH(results, codes(4, ok));
+}
+
 BOOST_AUTO_TEST_CASE(an_earlier_deadline_takes_three_handlers) {
   asio::io_context io;
   auto& wheel = asio::make_service<wheel_timer_service>(io);

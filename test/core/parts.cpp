@@ -1,6 +1,7 @@
 // The engine's parts, stepped one call at a time with no context.
 
 #include <tickwheel/detail/core/admission.hpp>
+#include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
 #include <tickwheel/detail/core/warnings.hpp>
 
@@ -8,6 +9,7 @@
 #include "support/fixture.hpp"
 
 #include <deque>
+#include <thread>
 
 BOOST_AUTO_TEST_SUITE(parts_tests)
 
@@ -62,6 +64,26 @@ struct parts {
   std::deque<inert_wait> waits;
   std::deque<detail::timer_entry> entries;
   detail::schedule schedule{clock, 512, ticks, due, wall, detail::memory_source::heap()};
+};
+
+/// An engine on the real clock, whose tick comes after two deadlines and was set for the first.
+struct late_tick : detail::pinned {
+  late_tick() {
+    detail::held_lock held = core->lock();
+    for (std::size_t i = 0; i < 2; ++i) {
+      entries.at(i).expiry = core->now(held) + (i == 0 ? 0ms : 2ms);
+      core->start(held, entries.at(i), waits.at(i), {});
+    }
+    std::this_thread::sleep_for(4ms);
+    loop.calls();
+  }
+
+  ~late_tick() { core->shut_down(); }
+
+  fake_loop loop;
+  std::array<inert_wait, 2> waits;
+  std::array<detail::timer_entry, 2> entries;
+  detail::engine::reference core = detail::engine::create({}, loop, detail::memory_source::heap());
 };
 
 }  // namespace
@@ -180,6 +202,17 @@ BOOST_AUTO_TEST_CASE(a_system_timer_that_cannot_be_set_is_tried_again) {
   real.loop.out_of_memory = false;
   real.ticks.tidy_up();
   BOOST_TEST(real.loop.calls() == "tidy set ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_tick_that_is_behind_sets_both_timers_before_anything_else, late_tick) {
+  core->tick();
+  BOOST_TEST(loop.calls() == "set spare turn post ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_tick_that_cannot_set_the_timers_still_delivers, late_tick) {
+  loop.out_of_memory = true;
+  core->tick();
+  BOOST_TEST(loop.calls() == "tidy turn post ");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

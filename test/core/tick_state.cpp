@@ -110,6 +110,16 @@ BOOST_FIXTURE_TEST_CASE(sleep_is_not_work, asleep) {
   BOOST_TEST(state.begin_tick(t0 + 10ms, t0 + 10ms).budget == budget_after(0s, 0s, 0s));
 }
 
+BOOST_FIXTURE_TEST_CASE(an_idle_loop_needs_no_spare_timer, asleep) {
+  BOOST_CHECK(state.begin_tick(t0 + 10ms, t0 + 10ms + 100us).spare_at == detail::never);
+}
+
+BOOST_FIXTURE_TEST_CASE(on_a_busy_loop_the_spare_timer_expires_early_in_the_next_pass, asleep) {
+  const auto now = t0 + 20ms;
+  const auto spare_at = state.begin_tick(t0 + 10ms, now).spare_at;
+  BOOST_CHECK(spare_at > now && spare_at < now + 5ms);
+}
+
 BOOST_AUTO_TEST_CASE(the_budget_grows_with_other_work_and_not_with_the_batch) {
   const std::size_t idle = budget_after(0s, 0s, 0s);
   BOOST_TEST(idle > 0U);

@@ -25,6 +25,11 @@ class fake_loop final : public tickwheel::detail::event_loop {
     return true;
   }
 
+  void set_spare_timer(tickwheel::detail::time_point /*when*/) override {
+    if (out_of_memory) throw std::bad_alloc();
+    calls_ += "spare ";
+  }
+
   void post_tick() noexcept override { calls_ += "tick "; }
   void add_turn() override { calls_ += "turn "; }
   void post_turns() noexcept override { calls_ += "post "; }

@@ -14,7 +14,7 @@
 
 namespace tickwheel::detail {
 
-/// For the system timer's waits, the tick's place in its strand, and `engine::tidy_up`, of which
+/// For the system timers' waits, the tick's place in its strand, and `engine::tidy_up`, of which
 /// only a few exist at a time. Thread-safe.
 class arena : pinned {
  public:

@@ -7,7 +7,6 @@
 #include <tickwheel/detail/support/spin_lock.hpp>
 
 #include <atomic>
-#include <concepts>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -31,22 +30,20 @@ class counted_binding : public binding, pinned {
 
   void add_reference() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
 
-  /// `cache_of(core)` returns the `binding_cache`. It is called only while that exists.
-  template <std::invocable<const engine&> CacheOf>
-  void release(CacheOf cache_of) noexcept {
-    const bool sole_owner = !cached_.load(std::memory_order_acquire) &&
-                            references_.load(std::memory_order_acquire) == 1;
-    if (!sole_owner && references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-    if (cached_.load(std::memory_order_acquire)) cache_of(*core).forget(*this);
-    delete this;
+  /// Returns whether that was the last reference. The caller then deletes the binding, after it has
+  /// had the cache `forget` one that is `cached`.
+  [[nodiscard]] bool drop_reference() noexcept {
+    const bool sole_owner = !cached() && references_.load(std::memory_order_acquire) == 1;
+    return sole_owner || references_.fetch_sub(1, std::memory_order_acq_rel) == 1;
   }
+
+  /// True only while the cache exists.
+  [[nodiscard]] bool cached() const noexcept { return cached_.load(std::memory_order_acquire); }
 
   const bool direct;  ///< Whether the executor `runs_directly_on` its context.
 
  private:
   friend class binding_cache;
-
-  ~counted_binding() = default;
 
   /// Fails once the last reference has gone.
   bool try_add_reference() noexcept {

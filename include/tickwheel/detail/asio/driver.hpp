@@ -21,9 +21,9 @@
 
 namespace tickwheel::detail {
 
-/// Runs an engine on an Asio context: one system timer, the tick on a strand, and the turns.
+/// Runs an engine on an Asio context: the system timer, the tick on a strand, and the turns.
 ///
-/// The timer and the strand are made in the constructor. Their services are thus registered
+/// The timers and the strand are made in the constructor. Their services are thus registered
 /// before ours, and outlive it.
 class driver final : event_loop {
  public:
@@ -46,12 +46,17 @@ class driver final : event_loop {
 
  private:
   using executor_type = queue_executor<arena::allocator<void>, true>;
+  using timer_type =
+      asio::basic_waitable_timer<std::chrono::steady_clock, real_wait_traits, executor_type>;
 
   class turn;
+
+  template <class Function>
   struct timer_handler;
 
   TICKWHEEL_DECL void set_timer(time_point when) override;
   [[nodiscard]] TICKWHEEL_DECL bool cancel_timer() noexcept override;
+  TICKWHEEL_DECL void set_spare_timer(time_point when) override;
   TICKWHEEL_DECL void post_tick() noexcept override;
   TICKWHEEL_DECL void add_turn() override;
   void post_turns() noexcept override { queue_.post_batch(); }
@@ -65,14 +70,19 @@ class driver final : event_loop {
   template <std::invocable Function>
   void post(Function function) noexcept;
 
+  template <std::invocable<error_code> Function>
+  void wait_uncounted(timer_type& timer, time_point when, Function function);
+
   context_memory<> memory_;
   engine::reference engine_;
   driver_cache& cache_;
   run_queue queue_;
   arena arena_;
   asio::strand<executor_type> strand_;
-  asio::basic_waitable_timer<std::chrono::steady_clock, real_wait_traits, executor_type> timer_;
-  std::atomic<int> uncounted_waits_{0};  // Of `timer_`, taken off the context's count of work.
+  timer_type timer_;
+  timer_type spare_timer_;
+  std::atomic<bool> spare_pending_{false};
+  std::atomic<int> uncounted_waits_{0};  // Of those two, taken off the context's count of work.
   binding_cache bindings_;
   slab_store turns_;  // Under the engine's lock.
 #if defined(TICKWHEEL_HAS_IOCP)

@@ -3,6 +3,7 @@
 #include <tickwheel/detail/asio/driver.hpp>
 #include <tickwheel/detail/support/build_settings.hpp>
 #include <tickwheel/detail/support/fingerprint.hpp>
+#include <tickwheel/detail/support/scope_exit.hpp>
 
 #include <memory>
 #include <new>
@@ -32,6 +33,7 @@ class driver::turn final : public operation {
   driver& owner_;
 };
 
+template <class Function>
 struct driver::timer_handler {
   using allocator_type = arena::allocator<void>;
 
@@ -45,10 +47,11 @@ struct driver::timer_handler {
       owner->queue_.count_work(true);
       --owner->uncounted_waits_;
     }
-    ec ? owner->engine_->timer_cancelled() : owner->tick();
+    function(ec);
   }
 
   driver* owner;
+  Function function;
 };
 
 driver::driver(asio::execution_context& context, const wheel_options& options)
@@ -58,6 +61,7 @@ driver::driver(asio::execution_context& context, const wheel_options& options)
       queue_(context),
       strand_(executor_type(queue_, arena::allocator<void>(arena_))),
       timer_(strand_.get_inner_executor()),
+      spare_timer_(strand_.get_inner_executor()),
       bindings_(*engine_, context),
       turns_(sizeof(turn), alignof(turn), memory_) {
   library_built_from_these_headers<fingerprint, sizeof(engine)>();
@@ -86,12 +90,30 @@ void driver::post(Function function) noexcept {
 
 // Pending waits keep `run()` alive, and the timer does not. So it need not be cancelled when the
 // last of them goes, nor set again when the next one comes.
-void driver::set_timer(time_point when) {
-  timer_.expires_at(when);
-  timer_.async_wait(timer_handler{this});
+template <std::invocable<error_code> Function>
+void driver::wait_uncounted(timer_type& timer, time_point when, Function function) {
+  timer.expires_at(when);
+  timer.async_wait(timer_handler<Function>{this, function});
   if (!queue_.counts_timers()) return;
   ++uncounted_waits_;
   queue_.count_work(false);
+}
+
+void driver::set_timer(time_point when) {
+#if defined(TICKWHEEL_HAS_IOCP)
+  // Here Asio's timers come from another thread, which `poll()` does not wait for. But the port
+  // keeps its order, so whatever is posted now comes behind all I/O that is ready.
+  if (queue_.counts_timers() && when <= std::chrono::steady_clock::now()) return post_tick();
+#endif
+  wait_uncounted(timer_, when, [this](error_code ec) { ec ? engine_->timer_cancelled() : tick(); });
+}
+
+// One at a time, which bounds what they take from the arena.
+void driver::set_spare_timer(time_point when) {
+  if (spare_pending_.exchange(true)) return;
+  scope_exit undo([this] { spare_pending_ = false; });
+  wait_uncounted(spare_timer_, when, [this](error_code /*ec*/) { spare_pending_ = false; });
+  undo.dismiss();
 }
 
 bool driver::cancel_timer() noexcept { return timer_.cancel() != 0; }

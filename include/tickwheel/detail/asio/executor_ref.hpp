@@ -54,8 +54,9 @@ class executor_ref<asio::any_io_executor> {
   }
 
   ~executor_ref() {
-    if (is_plain()) return;
-    box().release([](const engine& of) -> binding_cache& { return driver::of(of).bindings(); });
+    if (is_plain() || !box().drop_reference()) return;
+    if (box().cached()) driver::of(core()).bindings().forget(box());
+    delete &box();
   }
 
   [[nodiscard]] const asio::any_io_executor& get() const noexcept { return target().executor; }

@@ -16,6 +16,10 @@ class event_loop : pinned {
   /// Has `engine::timer_cancelled` called instead. Returns false if the tick is queued already.
   [[nodiscard]] virtual bool cancel_timer() noexcept = 0;
 
+  /// Has the reactor look at its timers in the first poll after `when`, and calls nothing. Does
+  /// nothing while an earlier call is still pending. Throws `std::bad_alloc`.
+  virtual void set_spare_timer(time_point when) = 0;
+
   /// Queues `engine::tick`, in place of the system timer, on virtual time.
   virtual void post_tick() noexcept = 0;
 

@@ -27,6 +27,10 @@ class tick_state {
 
     /// How many deliveries it may queue, and entries it may move.
     std::size_t budget;
+
+    /// When to set the spare timer for, should this tick be behind. `never` unless the loop is
+    /// busy.
+    time_point spare_at;
   };
 
   /// A tick comes by this time.
@@ -68,17 +72,18 @@ class tick_state {
   /// The budget grows with the time that the loop has spent on other work since the last tick. So a
   /// crowd leaves an idle loop free for I/O, and a busy loop does not fall behind.
   [[nodiscard]] tick begin_tick(time_point horizon, time_point now) noexcept {
-    wanted_at_ = set_for_ = time_point::min();
+    wanted_at_ = set_for_ = in_tick;
     const duration after_batch = between(std::max(horizon, batch_ended_), now);
     const duration other_work =
         std::exchange(before_batch_, {}) + std::max(after_batch, duration());
     const auto microseconds = std::min<duration>(other_work, longest_counted).count() / 1000;
-    return {horizon, least_budget + (per_microsecond * static_cast<std::size_t>(microseconds))};
+    return {horizon, least_budget + (per_microsecond * static_cast<std::size_t>(microseconds)),
+            other_work > long_pass ? later_by(now, long_pass) : never};
   }
 
   /// The wheel next needs a tick at `when`. A tick that knows this may say so before it has ended.
   [[nodiscard]] action resume(time_point when, time_point now) noexcept {
-    if (set_for_ == time_point::min()) wanted_at_ = set_for_ = never;
+    if (set_for_ == in_tick) wanted_at_ = set_for_ = never;
     return need(when, now);
   }
 
@@ -105,6 +110,12 @@ class tick_state {
   static constexpr std::size_t least_budget = 256;
   static constexpr std::size_t per_microsecond = 16;
   static constexpr duration longest_counted = std::chrono::seconds(10);  // Against overflow.
+
+  /// Longer than it takes from the start of a tick to the end of the poll that is queued behind it.
+  static constexpr duration long_pass = std::chrono::milliseconds(1);
+
+  /// Stands for the timer's time while its tick runs. Nothing can need an earlier one.
+  static constexpr time_point in_tick = time_point::min();
 
   time_point wanted_at_ = never;
   time_point set_for_ = never;

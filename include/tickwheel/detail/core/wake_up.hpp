@@ -30,7 +30,9 @@ class wake_up {
     return state_.begin_tick(horizon_, now);
   }
 
-  void resume(time_point when, time_point now) noexcept { perform(state_.resume(when, now)); }
+  /// For a tick that finds that the next deadline has passed already.
+  void set_for_next_poll(const tick_state::tick& current, time_point now) noexcept;
+
   void end_tick(time_point when, time_point now) noexcept { perform(state_.end_tick(when, now)); }
 
   /// Has `engine::tidy_up` called.
