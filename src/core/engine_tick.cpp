@@ -35,17 +35,20 @@ void engine::tick() {
   if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
 
   std::size_t left = budget - std::min(budget, due_.without_turn());
-  bool finished = false;
-  while (!(finished = schedule_.collect(horizon, catch_up_.seen_until(), steps_under_lock, left)) &&
-         left != 0) {
-    mutex_.let_others_in();
-  }
-  counters_.cascade_moves.set(schedule_.moves());
-  if (!catch_up_.running() && schedule_.begin_catch_up()) {
-    catch_up_.begin(horizon, admission_.pending());
-  }
+  const auto collect = [&](wheel::cascade how) {
+    while (!schedule_.collect(horizon, catch_up_.seen_until(), how, steps_under_lock, left)) {
+      if (left == 0) return false;
+      mutex_.let_others_in();
+    }
+    return true;
+  };
+  bool finished = collect(wheel::cascade::when_due);
 
   const scope_exit set_timer_again([&] {
+    counters_.cascade_moves.set(schedule_.moves());
+    if (!catch_up_.running() && schedule_.begin_catch_up()) {
+      catch_up_.begin(horizon, admission_.pending());
+    }
     schedule_.flush();
     const bool behind =
         !finished || due_.without_turn() != 0 || catch_up_.running() || schedule_.holds_over();
@@ -53,6 +56,8 @@ void engine::tick() {
                     now(held));
   });
   queue_turns(budget);
+  // Last, since turns that are queued after another thread's poll wait for a whole pass.
+  if (left != 0) finished = collect(wheel::cascade::ahead);
 }
 
 void engine::queue_turns(std::size_t most) {

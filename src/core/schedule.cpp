@@ -146,8 +146,8 @@ std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
   return entry.turns - 1;
 }
 
-bool schedule::collect(time_point horizon, time_point seen_until, std::size_t steps,
-                       std::size_t& budget) noexcept {
+bool schedule::collect(time_point horizon, time_point seen_until, wheel::cascade how,
+                       std::size_t steps, std::size_t& budget) noexcept {
   flush();
   horizon_ = horizon;
   std::size_t left = std::min(steps, budget);
@@ -163,9 +163,9 @@ bool schedule::collect(time_point horizon, time_point seen_until, std::size_t st
     refresh(static_cast<timer_entry&>(node));
     return tick_of(static_cast<timer_entry&>(node));
   };
-  const auto advance = [&](wheel& slots, time_point until, wheel::cascade how) {
+  const auto advance = [&](wheel& slots, time_point until, wheel::cascade which) {
     const tick_t target = scale_of(slots).tick_at(until);
-    return target < slots.now() || slots.advance(target, how, left, deadline_of, expire);
+    return target < slots.now() || slots.advance(target, which, left, deadline_of, expire);
   };
 
   for (timer_entry* entry = nullptr; left != 0 && (entry = wall_.next_outdated()) != nullptr;
@@ -187,8 +187,9 @@ bool schedule::collect(time_point horizon, time_point seen_until, std::size_t st
     finished = advance(coarse_at <= fine_at ? coarse_ : fine_,
                        std::min(horizon, std::max(coarse_at, fine_at)), wheel::cascade::when_due);
   }
-  finished = finished && advance(fine_, horizon, wheel::cascade::ahead) &&
-             advance(coarse_, horizon, wheel::cascade::ahead);
+  if (how == wheel::cascade::ahead) {
+    finished = finished && advance(fine_, horizon, how) && advance(coarse_, horizon, how);
+  }
   budget += left;
   return finished;
 }

@@ -45,7 +45,8 @@ struct parts {
 
   /// The delays, in microseconds, of what is due after `elapsed`.
   numbers collect(nanoseconds elapsed, std::size_t budget = 1000) {
-    schedule.collect(start + elapsed, start + elapsed, budget, budget);
+    schedule.collect(start + elapsed, start + elapsed, detail::wheel::cascade::ahead, budget,
+                     budget);
     numbers delays;
     while (detail::timer_entry* const entry = due.front()) {
       delays.push_back((entry->expiry - start) / 1us);
@@ -66,24 +67,32 @@ struct parts {
   detail::schedule schedule{clock, 512, ticks, due, wall, detail::memory_source::heap()};
 };
 
-/// An engine on the real clock, whose tick comes after two deadlines and was set for the first.
-struct late_tick : detail::pinned {
-  late_tick() {
-    detail::held_lock held = core->lock();
-    for (std::size_t i = 0; i < 2; ++i) {
-      entries.at(i).expiry = core->now(held) + (i == 0 ? 0ms : 2ms);
-      core->start(held, entries.at(i), waits.at(i), {});
-    }
-    std::this_thread::sleep_for(4ms);
-    loop.calls();
-  }
+/// A whole engine, whose `tick` the test calls.
+struct two_timers : detail::pinned {
+  explicit two_timers(const wheel_options& options)
+      : core(detail::engine::create(options, loop, detail::memory_source::heap())) {}
+  ~two_timers() { core->shut_down(); }
 
-  ~late_tick() { core->shut_down(); }
+  void start(std::size_t which, nanoseconds delay) {
+    detail::held_lock held = core->lock();
+    entries.at(which).expiry = core->now(held) + delay;
+    core->start(held, entries.at(which), waits.at(which), {});
+  }
 
   fake_loop loop;
   std::array<inert_wait, 2> waits;
   std::array<detail::timer_entry, 2> entries;
-  detail::engine::reference core = detail::engine::create({}, loop, detail::memory_source::heap());
+  detail::engine::reference core;
+};
+
+/// On the real clock. The tick was set for the first deadline, and comes after the second.
+struct late_tick : two_timers {
+  late_tick() : two_timers({}) {
+    start(0, 0ms);
+    start(1, 2ms);
+    std::this_thread::sleep_for(4ms);
+    loop.calls();
+  }
 };
 
 }  // namespace
@@ -213,6 +222,20 @@ BOOST_FIXTURE_TEST_CASE(a_tick_that_cannot_set_the_timers_still_delivers, late_t
   loop.out_of_memory = true;
   core->tick();
   BOOST_TEST(loop.calls() == "tidy turn post ");
+}
+
+BOOST_AUTO_TEST_CASE(a_tick_queues_what_is_due_before_it_cascades_ahead) {
+  two_timers timers({.slots = 512, .virtual_time = true});
+  timers.start(0, 512ms);
+  timers.start(1, 1100ms);
+  const std::uint32_t far_slot = timers.entries[1].slot;
+  bool queued_first = false;
+  timers.loop.when_turns_are_posted = [&] { queued_first = timers.entries[1].slot == far_slot; };
+  timers.core->advance(512ms);
+  timers.core->tick();
+  BOOST_TEST(timers.loop.calls().ends_with("turn post "));
+  BOOST_TEST(queued_first);
+  BOOST_TEST(timers.core->stats().cascade_moves == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

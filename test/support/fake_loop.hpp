@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/core/event_loop.hpp>
 
+#include <functional>
 #include <new>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@ class fake_loop final : public tickwheel::detail::event_loop {
   std::string calls() { return std::exchange(calls_, {}); }
 
   bool out_of_memory = false;
+  std::function<void()> when_turns_are_posted = [] {};
 
  private:
   void set_timer(tickwheel::detail::time_point /*when*/) override {
@@ -32,7 +34,12 @@ class fake_loop final : public tickwheel::detail::event_loop {
 
   void post_tick() noexcept override { calls_ += "tick "; }
   void add_turn() override { calls_ += "turn "; }
-  void post_turns() noexcept override { calls_ += "post "; }
+
+  void post_turns() noexcept override {
+    calls_ += "post ";
+    when_turns_are_posted();
+  }
+
   void post_tidy_up() noexcept override { calls_ += "tidy "; }
   void hold_work(bool hold) noexcept override { calls_ += hold ? "hold " : "release "; }
   [[nodiscard]] bool running_here() const noexcept override { return true; }

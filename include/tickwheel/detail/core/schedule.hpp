@@ -86,12 +86,13 @@ class schedule : pinned {
   /// What was due by this time may be delivered.
   [[nodiscard]] time_point horizon() const noexcept { return horizon_; }
 
-  /// Moves what was due by `horizon` to the due list, in order, and then cascades ahead. Parks an
-  /// alarm that judges silence, unless its deadline is no later than `seen_until`.
+  /// Moves what was due by `horizon` to the due list, in order, and then cascades ahead if `how`
+  /// says so. Parks an alarm that judges silence, unless its deadline is no later than
+  /// `seen_until`.
   ///
   /// Visits at most `steps` entries. Takes each visit and each further delivery from `budget`, and
   /// stops when that is spent. Returns false if work is left.
-  bool collect(time_point horizon, time_point seen_until, std::size_t steps,
+  bool collect(time_point horizon, time_point seen_until, wheel::cascade how, std::size_t steps,
                std::size_t& budget) noexcept;
 
   /// A deadline that had passed when it was set is not rounded up, so its slot can come before it.
