@@ -218,6 +218,12 @@ BOOST_FIXTURE_TEST_CASE(a_tick_that_is_behind_sets_both_timers_before_anything_e
   BOOST_TEST(loop.calls() == "set spare turn post ");
 }
 
+BOOST_FIXTURE_TEST_CASE(with_no_reactor_the_next_tick_comes_behind_the_turns, late_tick) {
+  loop.reactor = false;
+  core->tick();
+  BOOST_TEST(loop.calls() == "turn post set ");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_tick_that_cannot_set_the_timers_still_delivers, late_tick) {
   loop.out_of_memory = true;
   core->tick();

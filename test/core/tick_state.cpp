@@ -110,6 +110,18 @@ BOOST_FIXTURE_TEST_CASE(sleep_is_not_work, asleep) {
   BOOST_TEST(state.begin_tick(t0 + 10ms, t0 + 10ms).budget == budget_after(0s, 0s, 0s));
 }
 
+BOOST_AUTO_TEST_CASE(sleep_is_not_work_if_a_turn_comes_before_its_tick_has_ended) {
+  detail::tick_state state;
+  std::ignore = state.begin_tick(t0, t0);
+  std::ignore = state.end_tick(t0 + 1s, t0);
+  state.timer_set();
+  std::ignore = state.begin_tick(t0 + 1s, t0 + 1s);
+  state.note_turn(t0 + 1s);
+  std::ignore = state.end_tick(t0 + 1s, t0 + 1s);
+  state.timer_set();
+  BOOST_TEST(state.begin_tick(t0 + 1s, t0 + 1s).budget == budget_after(0s, 0s, 0s));
+}
+
 BOOST_FIXTURE_TEST_CASE(an_idle_loop_needs_no_spare_timer, asleep) {
   BOOST_CHECK(state.begin_tick(t0 + 10ms, t0 + 10ms + 100us).spare_at == detail::never);
 }

@@ -14,6 +14,7 @@ class fake_loop final : public tickwheel::detail::event_loop {
   std::string calls() { return std::exchange(calls_, {}); }
 
   bool out_of_memory = false;
+  bool reactor = true;
   std::function<void()> when_turns_are_posted = [] {};
 
  private:
@@ -26,6 +27,8 @@ class fake_loop final : public tickwheel::detail::event_loop {
     calls_ += "cancel ";
     return true;
   }
+
+  [[nodiscard]] bool has_reactor() const noexcept override { return reactor; }
 
   void set_spare_timer(tickwheel::detail::time_point /*when*/) override {
     if (out_of_memory) throw std::bad_alloc();

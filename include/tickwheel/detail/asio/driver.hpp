@@ -56,6 +56,7 @@ class driver final : event_loop {
 
   TICKWHEEL_DECL void set_timer(time_point when) override;
   [[nodiscard]] TICKWHEEL_DECL bool cancel_timer() noexcept override;
+  [[nodiscard]] bool has_reactor() const noexcept override { return run_queue::has_reactor; }
   TICKWHEEL_DECL void set_spare_timer(time_point when) override;
   TICKWHEEL_DECL void post_tick() noexcept override;
   TICKWHEEL_DECL void add_turn() override;
@@ -81,8 +82,8 @@ class driver final : event_loop {
   asio::strand<executor_type> strand_;
   timer_type timer_;
   timer_type spare_timer_;
-  std::atomic<bool> spare_pending_{false};
-  std::atomic<int> uncounted_waits_{0};  // Of those two, taken off the context's count of work.
+  std::atomic<int> spare_waits_{0};
+  std::atomic<int> uncounted_waits_{0};  // On either timer: taken off the context's count of work.
   binding_cache bindings_;
   slab_store turns_;  // Under the engine's lock.
 #if defined(TICKWHEEL_HAS_IOCP)

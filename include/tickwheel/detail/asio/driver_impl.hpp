@@ -42,10 +42,10 @@ struct driver::timer_handler {
   }
 
   void operator()(error_code ec) const {
-    if (owner->queue_.counts_timers()) {
-      // Asio takes this handler off its count when it returns.
+    // Asio takes this handler off its count when it returns. A shutdown on another thread may have
+    // put it back there already.
+    if (owner->queue_.counts_timers() && owner->uncounted_waits_-- > 0) {
       owner->queue_.count_work(true);
-      --owner->uncounted_waits_;
     }
     function(ec);
   }
@@ -72,14 +72,14 @@ driver::~driver() {
   cache_.forget(*this);
   // Only a service that was made while its context shut down still has a wait, which is in the
   // arena.
-  if (timer_.cancel() != 0) queue_.discard_queued();
+  if (timer_.cancel() + spare_timer_.cancel() != 0) queue_.discard_queued();
   engine_->free_memory();
 }
 
 void driver::shut_down() noexcept {
+  engine_->shut_down();
   // On Windows, a context that shuts down goes by its count to find the handlers that are left.
   for (int left = uncounted_waits_.exchange(0); left > 0; --left) queue_.count_work(true);
-  engine_->shut_down();
 }
 
 template <std::invocable Function>
@@ -93,27 +93,29 @@ void driver::post(Function function) noexcept {
 template <std::invocable<error_code> Function>
 void driver::wait_uncounted(timer_type& timer, time_point when, Function function) {
   timer.expires_at(when);
+  ++uncounted_waits_;  // First, since another thread may run the handler at once.
+  scope_exit undo([this] { --uncounted_waits_; });
   timer.async_wait(timer_handler<Function>{this, function});
   if (!queue_.counts_timers()) return;
-  ++uncounted_waits_;
+  undo.dismiss();
   queue_.count_work(false);
 }
 
 void driver::set_timer(time_point when) {
-#if defined(TICKWHEEL_HAS_IOCP)
-  // Here Asio's timers come from another thread, which `poll()` does not wait for. But the port
-  // keeps its order, so whatever is posted now comes behind all I/O that is ready.
-  if (queue_.counts_timers() && when <= std::chrono::steady_clock::now()) return post_tick();
-#endif
+  // On Windows, Asio's timers come from another thread, which `poll()` does not wait for. But the
+  // port keeps its order, so whatever is posted now comes behind all I/O that is ready.
+  if (!has_reactor() && queue_.counts_timers() && when <= std::chrono::steady_clock::now()) {
+    return post_tick();
+  }
   wait_uncounted(timer_, when, [this](error_code ec) { ec ? engine_->timer_cancelled() : tick(); });
 }
 
-// One at a time, which bounds what they take from the arena.
+// The previous tick's wait is still pending, as no poll has come since it expired, and this cancels
+// it. Allowing no more than those two bounds what they take from the arena.
 void driver::set_spare_timer(time_point when) {
-  if (spare_pending_.exchange(true)) return;
-  scope_exit undo([this] { spare_pending_ = false; });
-  wait_uncounted(spare_timer_, when, [this](error_code /*ec*/) { spare_pending_ = false; });
-  undo.dismiss();
+  if (spare_waits_ >= 2) return;
+  wait_uncounted(spare_timer_, when, [this](error_code /*ec*/) { --spare_waits_; });
+  ++spare_waits_;
 }
 
 bool driver::cancel_timer() noexcept { return timer_.cancel() != 0; }

@@ -62,6 +62,12 @@ class operation : public asio::detail::operation
 /// The queue of handlers of one execution context, and its count of work.
 class run_queue : pinned {
  public:
+#if defined(TICKWHEEL_HAS_IOCP)
+  static constexpr bool has_reactor = false;
+#else
+  static constexpr bool has_reactor = true;
+#endif
+
   explicit run_queue(asio::execution_context& context)
       : context_(context), timers_(asio::use_service<asio::detail::io_context_impl>(context)) {}
 

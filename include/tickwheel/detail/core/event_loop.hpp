@@ -16,8 +16,11 @@ class event_loop : pinned {
   /// Has `engine::timer_cancelled` called instead. Returns false if the tick is queued already.
   [[nodiscard]] virtual bool cancel_timer() noexcept = 0;
 
-  /// Has the reactor look at its timers in the first poll after `when`, and calls nothing. Does
-  /// nothing while an earlier call is still pending. Throws `std::bad_alloc`.
+  /// Whether the timer expires in a poll that waits in the queue, as everywhere but on Windows.
+  [[nodiscard]] virtual bool has_reactor() const noexcept = 0;
+
+  /// Has the reactor look at its timers in the first poll after `when`, and calls nothing. May do
+  /// nothing if earlier calls have not completed. Throws `std::bad_alloc`.
   virtual void set_spare_timer(time_point when) = 0;
 
   /// Queues `engine::tick`, in place of the system timer, on virtual time.

@@ -73,6 +73,7 @@ class tick_state {
   /// crowd leaves an idle loop free for I/O, and a busy loop does not fall behind.
   [[nodiscard]] tick begin_tick(time_point horizon, time_point now) noexcept {
     wanted_at_ = set_for_ = in_tick;
+    batch_begun_ = true;  // Another thread may take a turn before the tick has ended.
     const duration after_batch = between(std::max(horizon, batch_ended_), now);
     const duration other_work =
         std::exchange(before_batch_, {}) + std::max(after_batch, duration());
