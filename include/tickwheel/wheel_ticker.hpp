@@ -24,6 +24,10 @@ struct ticker_entry final : gate_entry {
     return ticks_due(expiry, horizon, interval, policy);
   }
 
+  [[nodiscard]] time_point more_due_by(time_point horizon) const noexcept override {
+    return next_due_by(horizon, interval, policy);
+  }
+
   std::optional<time_point> admit(time_point now) noexcept override {
     if (expiry > now) return std::nullopt;
     missed = static_cast<std::uint64_t>(between(expiry, now) / interval);

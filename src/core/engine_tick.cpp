@@ -26,10 +26,8 @@ void engine::tick() {
   const time_point set_for = ticks_.set_for();
   schedule_.flush();
   schedule_.begin_tick();
-  if (!clock_.is_virtual()) {
-    if (schedule_.has_work_between(horizon, began)) ticks_.set_for_next_poll(plan, began);
-    counters_.wakeups.add();
-  }
+  if (schedule_.has_work_between(horizon, began)) ticks_.set_for_next_poll(plan, began);
+  if (!clock_.is_virtual()) counters_.wakeups.add();
   wall_.check(began);
   const duration late = between(std::max(set_for, schedule_.next_event()), began);
   if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
@@ -43,6 +41,7 @@ void engine::tick() {
     return true;
   };
   bool finished = collect(wheel::cascade::when_due);
+  if (schedule_.more_due_by() <= began) ticks_.set_for_next_poll(plan, began);
 
   const scope_exit set_timer_again([&] {
     counters_.cascade_moves.set(schedule_.moves());

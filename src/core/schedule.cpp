@@ -143,6 +143,9 @@ std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
     return 0;
   }
   due_.push(entry, deliveries_of(entry, horizon_, budget));
+  if (entry.kind >= entry_kind::gate) {
+    more_due_by_ = std::min(more_due_by_, static_cast<elastic_entry&>(entry).more_due_by(horizon_));
+  }
   return entry.turns - 1;
 }
 

@@ -11,7 +11,7 @@ namespace tickwheel::detail {
 // long as the poll does. So on a busy loop a spare timer expires early in each pass. The next tick
 // then finds the kernel's timer expired already, and only has to add its own to Asio's heap.
 void wake_up::set_for_next_poll(const tick_state::tick& current, time_point now) noexcept {
-  if (!loop_.has_reactor()) return;
+  if (state_.resumed() || clock_.is_virtual() || !loop_.has_reactor()) return;
   perform(state_.resume(now, now));
   try {
     if (current.spare_at != never) loop_.set_spare_timer(current.spare_at);

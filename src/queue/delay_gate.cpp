@@ -79,6 +79,10 @@ std::size_t delay_gate::backlog(time_point horizon, std::size_t most) noexcept {
   return order_.promised() - std::min(order_.promised(), on_their_way_);
 }
 
+time_point delay_gate::more_due_by(time_point /*horizon*/) const noexcept {
+  return open_ ? never : order_.next_look(order_.promised());
+}
+
 bool delay_gate::promise(time_point horizon) noexcept {
   const bool has_one = open_ || order_.promised() > on_their_way_ || order_.promise(horizon, slice);
   if (has_one) ++on_their_way_;

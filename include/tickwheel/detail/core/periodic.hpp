@@ -23,4 +23,9 @@ constexpr std::size_t ticks_due(time_point due, time_point now, duration period,
   return static_cast<std::size_t>(between(due, now) / period) + 1;
 }
 
+/// By when one more than those is due. The other policies go by when the last one is delivered.
+constexpr time_point next_due_by(time_point now, duration period, missed_tick policy) noexcept {
+  return policy == missed_tick::burst ? later_by(now, period) : never;
+}
+
 }  // namespace tickwheel::detail

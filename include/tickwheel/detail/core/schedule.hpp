@@ -98,7 +98,15 @@ class schedule : pinned {
   /// A deadline that had passed when it was set is not rounded up, so its slot can come before it.
   /// `collect` holds such an entry over for the next tick, where it keeps its place in line.
   [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
-  void begin_tick() noexcept { caught_up_.take_all(held_over_); }
+
+  /// An entry that is due is in no slot until its last turn. This is the earliest time by which one
+  /// of those that this tick has collected has more to deliver.
+  [[nodiscard]] time_point more_due_by() const noexcept { return more_due_by_; }
+
+  void begin_tick() noexcept {
+    caught_up_.take_all(held_over_);
+    more_due_by_ = never;
+  }
 
   /// Has the alarms that are parked wait for the next `end_catch_up`. Returns false if none are.
   bool begin_catch_up() noexcept;
@@ -156,6 +164,7 @@ class schedule : pinned {
   due_list& due_;
   wall_clock& wall_;
   time_point horizon_ = time_point::min();
+  time_point more_due_by_ = never;
   bool closed_ = false;
   batch<timer_entry> staged_;
   wheel coarse_;

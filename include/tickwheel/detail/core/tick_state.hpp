@@ -84,9 +84,11 @@ class tick_state {
 
   /// The wheel next needs a tick at `when`. A tick that knows this may say so before it has ended.
   [[nodiscard]] action resume(time_point when, time_point now) noexcept {
-    if (set_for_ == in_tick) wanted_at_ = set_for_ = never;
+    if (!resumed()) wanted_at_ = set_for_ = never;
     return need(when, now);
   }
+
+  [[nodiscard]] bool resumed() const noexcept { return set_for_ != in_tick; }
 
   /// The tick has queued its batch. The wheel next needs one at `when`.
   [[nodiscard]] action end_tick(time_point when, time_point now) noexcept {

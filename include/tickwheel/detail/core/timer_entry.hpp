@@ -117,6 +117,11 @@ class elastic_entry : public timer_entry {
     return 1;
   }
 
+  /// Asked after `backlog`: by when it has more to deliver than that, if it knows.
+  [[nodiscard]] virtual time_point more_due_by(time_point /*horizon*/) const noexcept {
+    return never;
+  }
+
   /// Its slack goes by this, if that is shorter than its delay, so that rounding misses no tick.
   [[nodiscard]] virtual duration period() const noexcept { return duration::max(); }
 

@@ -37,6 +37,7 @@ class delay_gate final : public gate_entry {
 
  private:
   [[nodiscard]] std::size_t backlog(time_point horizon, std::size_t most) noexcept override;
+  [[nodiscard]] time_point more_due_by(time_point horizon) const noexcept override;
   bool promise(time_point horizon) noexcept override;
   void end_promise() noexcept override;
   std::optional<time_point> admit(time_point now) noexcept override;

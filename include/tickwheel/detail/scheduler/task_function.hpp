@@ -92,6 +92,14 @@ class function_task final : public task {
     return 1;
   }
 
+  [[nodiscard]] time_point more_due_by(
+      [[maybe_unused]] time_point horizon) const noexcept override {
+    if constexpr (Rule::periodic) {
+      if (rule_.fixed_rate) return next_due_by(horizon, rule_.period, *rule_.fixed_rate);
+    }
+    return never;
+  }
+
   [[nodiscard]] wall_deadline* wall_part() noexcept override {
     if constexpr (std::same_as<Rule, run_by_wall_clock>) return &rule_.wall;
     return nullptr;
