@@ -21,8 +21,7 @@ void engine::tick() {
   // Not a structured binding, which Clang 14 cannot capture.
   const auto plan = ticks_.begin_tick(began);
   const time_point horizon = plan.horizon;
-  const std::size_t budget = plan.budget;
-  budget_ = budget;
+  budget_ = plan.budget;
   const time_point set_for = ticks_.set_for();
   schedule_.flush();
   schedule_.begin_tick();
@@ -32,45 +31,49 @@ void engine::tick() {
   const duration late = between(std::max(set_for, schedule_.next_event()), began);
   if (catch_up_.note_tick(horizon, began, std::max(late, duration()))) schedule_.end_catch_up();
 
-  std::size_t left = budget - std::min(budget, due_.without_turn());
-  const auto collect = [&](wheel::cascade how) {
-    while (!schedule_.collect(horizon, catch_up_.seen_until(), how, steps_under_lock, left)) {
-      if (left == 0) return false;
-      mutex_.let_others_in();
-    }
-    return true;
-  };
-  bool finished = collect(wheel::cascade::when_due);
-  if (schedule_.more_due_by() <= began) ticks_.set_for_next_poll(plan, began);
-
+  bool finished = false;
   const scope_exit set_timer_again([&] {
     counters_.cascade_moves.set(schedule_.moves());
     if (!catch_up_.running() && schedule_.begin_catch_up()) {
       catch_up_.begin(horizon, admission_.pending());
     }
     schedule_.flush();
-    const bool behind =
-        !finished || due_.without_turn() != 0 || catch_up_.running() || schedule_.holds_over();
+    const bool behind = !finished || due_.without_turn() != 0 || catch_up_.running() ||
+                        schedule_.holds_over() || schedule_.more_due_by() <= began;
     ticks_.end_tick(behind ? horizon : std::min(schedule_.next_event(), wall_.next_check()),
                     now(held));
   });
-  queue_turns(budget);
-  // Last, since turns that are queued after another thread's poll wait for a whole pass.
-  if (left != 0) finished = collect(wheel::cascade::ahead);
+
+  // Turns that are queued after another thread's poll wait for a whole pass. So they are queued as
+  // soon as they are found, and cascading ahead comes last.
+  std::size_t turns_left = plan.budget;
+  std::size_t left = plan.budget - std::min(plan.budget, due_.without_turn());
+  const auto collect = [&](wheel::cascade how) {
+    for (;; mutex_.let_others_in()) {
+      finished = schedule_.collect(horizon, catch_up_.seen_until(), how, steps_under_lock, left);
+      if (schedule_.more_due_by() <= began) ticks_.set_for_next_poll(plan, began);
+      queue_turns(turns_left);
+      if (finished || left == 0) return;
+    }
+  };
+  collect(wheel::cascade::when_due);
+  if (left != 0) collect(wheel::cascade::ahead);
 }
 
-void engine::queue_turns(std::size_t most) {
+void engine::queue_turns(std::size_t& left) {
+  if (left == 0 || due_.without_turn() == 0) return;
   const scope_exit however_it_ends([&] { loop_.post_turns(); });
   std::size_t queued = 0;
-  while (queued < most && due_.without_turn() != 0) {
+  while (left != 0 && due_.without_turn() != 0) {
     loop_.add_turn();
     due_.note_turn_queued();
+    --left;
     if (++queued % steps_under_lock != 0) continue;
     loop_.post_turns();
     mutex_.let_others_in();
   }
   // One more, which delivers nothing, tells when the batch has ended.
-  if (queued == most) loop_.add_turn();
+  if (left == 0) loop_.add_turn();
 }
 
 void engine::timer_cancelled() noexcept {

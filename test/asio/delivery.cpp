@@ -6,6 +6,7 @@
 #include "support/local_pair.hpp"
 
 #include <deque>
+#include <set>
 
 BOOST_AUTO_TEST_SUITE(delivery_tests)
 
@@ -216,6 +217,51 @@ BOOST_AUTO_TEST_CASE(every_tool_keeps_time_when_long_and_short_passes_alternate)
   c.poll();
   BOOST_TEST(c.delivered == every_tool::kinds * count);
   BOOST_TEST(c.worst_in_passes() <= 3);
+}
+
+// On the real clock, where a tick delivers only what was due by the time that it was set for.
+BOOST_AUTO_TEST_CASE(what_is_due_several_times_in_a_pass_is_served_in_every_pass) {
+  using serve = std::function<void()>;
+  const auto passes_served = [](const auto& start_tool) {
+    asio::io_context io;
+    int pass = 0;
+    std::set<int> served;
+    const serve note_pass = [&] { served.insert(pass); };
+    const auto tool = start_tool(io, note_pass);
+    const serve other_work = [&] {
+      std::this_thread::sleep_for(3ms);
+      ++pass == 25 ? io.stop() : asio::post(io, other_work);
+    };
+    other_work();
+    io.run();
+    return std::ranges::count_if(served, [](int each) { return each >= 5 && each < 25; });
+  };
+  const auto queue = [](asio::io_context& io, const serve& served) {
+    auto values = std::make_unique<delay_queue<int>>(io);
+    for (int i = 0; i < 20'000; ++i) values->push_after((i - 1) * 1ms, i);
+    const auto consume = [](delay_queue<int>& from, const serve& each) -> awaitable<void> {
+      for (;; each()) co_await from.async_pop(use_awaitable);
+    };
+    asio::co_spawn(io, consume(*values, served), asio::detached);
+    return values;
+  };
+  const auto ticker = [](asio::io_context& io, const serve& served) {
+    auto ticks =
+        std::make_unique<wheel_ticker>(io, 1ms, missed_tick::burst, now(io.get_executor()));
+    const auto consume = [](wheel_ticker& from, const serve& each) -> awaitable<void> {
+      for (;; each()) co_await from.async_wait(use_awaitable);
+    };
+    asio::co_spawn(io, consume(*ticks, served), asio::detached);
+    return ticks;
+  };
+  const auto task = [](asio::io_context& io, const serve& served) {
+    auto tasks = std::make_unique<task_scheduler>(io);
+    tasks->schedule_at_fixed_rate(0ms, 1ms, served);
+    return tasks;
+  };
+  BOOST_TEST(passes_served(queue) == 20);
+  BOOST_TEST(passes_served(ticker) == 20);
+  BOOST_TEST(passes_served(task) == 20);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_slow_consumer_of_a_long_queue_costs_few_handlers, virtual_context) {

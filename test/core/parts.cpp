@@ -244,4 +244,24 @@ BOOST_AUTO_TEST_CASE(a_tick_queues_what_is_due_before_it_cascades_ahead) {
   BOOST_TEST(timers.core->stats().cascade_moves == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_tick_queues_the_first_of_a_crowd_before_it_has_found_the_last) {
+  two_timers timers({.virtual_time = true});
+  std::deque<inert_wait> waits(2000);
+  std::deque<detail::timer_entry> crowd(waits.size());
+  for (std::size_t i = 0; i < crowd.size(); ++i) {
+    detail::held_lock held = timers.core->lock();
+    crowd[i].expiry = timers.core->now(held);
+    timers.core->start(held, crowd[i], waits[i], {});
+  }
+  std::vector<bool> last_was_found;
+  timers.loop.when_turns_are_posted = [&] {
+    last_was_found.push_back(crowd.back().state() == entry_state::due);
+  };
+  timers.core->advance(1s);
+  timers.core->tick();
+  timers.core->shut_down();
+  BOOST_TEST_REQUIRE(!last_was_found.empty());
+  BOOST_CHECK(!last_was_found.front() && last_was_found.back());
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -243,7 +243,7 @@ class engine : pinned {
   void wait_again(timer_entry& entry) noexcept;
 
   void count_withdrawn(alarm& entry, outcome how) noexcept;
-  void queue_turns(std::size_t most);
+  void queue_turns(std::size_t& left);
   void ring(held_lock& held, alarm& entry, bool last_turn);
   [[nodiscard]] wait_op* next_unsent(const timer_entry& entry) const noexcept;
   [[nodiscard]] wait_op* take_wait(timer_entry& entry, bool last_turn) noexcept;
