@@ -7,12 +7,14 @@
 #include <tickwheel/tickwheel.hpp>
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <atomic>
+#include <concepts>
 #include <deque>
 
 namespace bench {
@@ -33,6 +35,8 @@ class server {
   [[nodiscard]] time_point due(std::size_t i) const {
     return origin_ + lead + (static_cast<long>(i) * microseconds(million / per_second));
   }
+
+  [[nodiscard]] steady::duration time_left(std::size_t i) const { return due(i) - steady::now(); }
 
   [[nodiscard]] asio::any_io_executor strand() const {
     if (const auto* const io = executor.target<asio::io_context::executor_type>()) {
@@ -142,6 +146,16 @@ struct cancellers {
   std::deque<steady_timer> timers;
 };
 
+struct idle_timers {
+  explicit idle_timers(server& s) {
+    for (std::size_t i = 0; i < deadlines; ++i) {
+      all.emplace_back(s.strand(), s.time_left(i)).async_wait(s.handler(i));
+    }
+  }
+
+  std::deque<tickwheel::idle_timer> all;
+};
+
 struct tickers {
   explicit tickers(server& s) {
     for (std::size_t i = 0; i < deadlines; ++i) {
@@ -157,6 +171,23 @@ struct timeouts {
   explicit timeouts(server& s) {
     for (std::size_t i = 0; i < deadlines; ++i) {
       tickwheel::async_sleep(s.strand(), 1h, tickwheel::deadline(s.due(i), s.handler(i)));
+    }
+  }
+};
+
+/// One attempt that never ends, under the policy's deadline.
+template <class Policy>
+struct attempts {
+  explicit attempts(server& s) {
+    for (std::size_t i = 0; i < deadlines; ++i) {
+      const asio::any_io_executor strand = s.strand();
+      const auto attempt = [strand] { return tickwheel::async_sleep(strand, 1h, asio::deferred); };
+      const Policy policy{.max_attempts = 1, .deadline = s.due(i)};
+      if constexpr (std::same_as<Policy, tickwheel::retry_policy>) {
+        tickwheel::async_retry(strand, policy, attempt, s.handler(i));
+      } else {
+        tickwheel::async_hedge(strand, policy, attempt, s.handler(i));
+      }
     }
   }
 };
@@ -180,8 +211,7 @@ struct watches {
       const std::size_t first = i - (i % (per_second / 1000));
       if (i == first) {
         reapers.emplace_back(
-            s.executor,
-            tickwheel::reaper_limits{.reader_idle = s.due(i) - steady::now(), .repeat = false});
+            s.executor, tickwheel::reaper_limits{.reader_idle = s.time_left(i), .repeat = false});
       }
       all.push_back(reapers.back().watch(s.strand(), s.handler(first)));
     }
@@ -210,6 +240,15 @@ struct values {
   }
 
   tickwheel::delay_queue<std::size_t> queue;
+};
+
+struct entries {
+  explicit entries(server& s)
+      : map(s.strand(), 1h, [&s](std::size_t i, bool /*value*/) { s.note(s.due(i)); }) {
+    for (std::size_t i = 0; i < deadlines; ++i) map.insert_or_assign(i, true, s.time_left(i));
+  }
+
+  tickwheel::expiring_map<std::size_t, bool> map;
 };
 
 template <class Tool>
@@ -252,12 +291,16 @@ const suite registered([] {
   add_tool<callbacks<wheel_timer, false>>("wheel_timer");
   add_tool<callbacks<wheel_timer, true>>("wheel_timer_on_strands");
   add_tool<coroutines<wheel_timer>>("wheel_timer_in_coroutines");
+  add_tool<idle_timers>("idle_timer");
   add_tool<tickers>("wheel_ticker");
   add_tool<timeouts>("timeout");
+  add_tool<attempts<tickwheel::retry_policy>>("async_retry");
+  add_tool<attempts<tickwheel::hedge_policy>>("async_hedge");
   add_tool<streams>("timed_stream");
   add_tool<watches>("idle_reaper");
   add_tool<tasks>("task_scheduler");
   add_tool<values>("delay_queue");
+  add_tool<entries>("expiring_map");
 });
 
 }  // namespace
