@@ -259,7 +259,14 @@ BOOST_AUTO_TEST_CASE(what_is_due_several_times_in_a_pass_is_served_in_every_pass
     tasks->schedule_at_fixed_rate(0ms, 1ms, served);
     return tasks;
   };
+  const auto map = [](asio::io_context& io, const serve& served) {
+    auto entries = std::make_unique<expiring_map<int, int>>(
+        io.get_executor(), 1h, [&served](int /*key*/, int /*value*/) { served(); });
+    for (int i = 1; i < 20'000; ++i) entries->insert_or_assign(i, i, i * 1ms);
+    return entries;
+  };
   BOOST_TEST(passes_served(queue) == 20);
+  BOOST_TEST(passes_served(map) == 20);
   BOOST_TEST(passes_served(ticker) == 20);
   BOOST_TEST(passes_served(task) == 20);
 }

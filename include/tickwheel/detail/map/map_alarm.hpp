@@ -96,6 +96,11 @@ class map_alarm : public limit {
     return backlog_;
   }
 
+  // The order cannot be read here, so assume that its next slot is occupied too.
+  [[nodiscard]] time_point more_due_by(time_point /*horizon*/) const noexcept final {
+    return later_by(expiry, clock().tick());
+  }
+
   // One callback for each visit, so that each is an Asio handler of its own.
   void act(held_lock& held, const errand& what) final {
     const std::size_t budget = core_.budget(held);
