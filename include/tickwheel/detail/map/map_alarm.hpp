@@ -15,8 +15,11 @@ namespace tickwheel::detail {
 /// The one alarm for all the entries of an `expiring_map`. It finds those that have expired, and
 /// takes them to the callback.
 ///
-/// Only the alarm itself and `backlog_` are shared with the wheel's threads. The rest belongs to
-/// the map's executor.
+/// A tick gives it one visit for each callback that is waiting. The first visit to arrive collects
+/// the entries for the next tick, since the others may be held up on a strand.
+///
+/// Only the alarm itself, `backlog_` and `may_collect_` are shared with the wheel's threads. The
+/// rest belongs to the map's executor.
 class map_alarm : public limit {
  public:
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
@@ -85,15 +88,24 @@ class map_alarm : public limit {
 
  private:
   [[nodiscard]] engine& core() const noexcept final { return core_; }
-  bool should_visit(held_lock& /*held*/, time_point /*now*/) final { return true; }
+
+  // A tick's last turn unsets the alarm, and its visit may not arrive in time to set it again.
+  bool should_visit(held_lock& held, time_point rang_at) final {
+    if (backlog_ != 0) core_.set(held, *this, expiry, rang_at);
+    return true;
+  }
+
   void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
 
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
     return origins.id_of({.kind = tool::map, .made_at = made_at_});
   }
 
-  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
-    return backlog_;
+  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t most) noexcept final {
+    const std::size_t visits = std::min(backlog_, most);
+    backlog_ -= visits;
+    may_collect_ = backlog_ == 0;
+    return visits;
   }
 
   // The order cannot be read here, so assume that its next slot is occupied too.
@@ -105,27 +117,22 @@ class map_alarm : public limit {
   void act(held_lock& held, const errand& what) final {
     const std::size_t budget = core_.budget(held);
     const time_point now = core_.now(held);
-    backlog_ = leaving_.empty() ? 0 : backlog_ - std::min<std::size_t>(backlog_, 1);
+    const bool collects = std::exchange(may_collect_, false);
+    const bool had_none = leaving_.empty();
+    if (had_none) backlog_ = 0;
     held.unlock();
-    const bool collected = leaving_.empty();
-    if (collected) collect(now, budget);
+    if (collects) order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
     const scope_exit afterwards([&] {
-      // The alarm then asks for as many visits as there are callbacks to make.
-      if (leaving_.empty() && !collected) collect(now, budget);
       rings_at_ = never;
       ring_by(leaving_.empty() ? order_.next_look() : std::min(now, what.rang_at));
       rest_if_empty();
     });
     if (leaving_.empty()) return;
-    if (collected) --joined_;
+    if (had_none) --joined_;
     auto& entry = leaving_.front<expiring>();
     entry.unlink();
     core_.count_fired(core_.lock(), *this, entry.deadline);
     deliver(entry);
-  }
-
-  void collect(time_point now, std::size_t budget) noexcept {
-    order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
   }
 
   void expire(expiring& entry) noexcept {
@@ -144,8 +151,11 @@ class map_alarm : public limit {
   time_point rings_at_ = never;
   expiry_order order_;
   list leaving_;
-  std::size_t joined_ = 0;   // Entries in `leaving_` that `backlog_` does not count yet.
-  std::size_t backlog_ = 0;  // Under the engine's lock.
+  std::size_t joined_ = 0;  // Entries in `leaving_` that `backlog_` does not count yet.
+
+  // Under the engine's lock.
+  std::size_t backlog_ = 0;  // Entries in `leaving_` that no tick has given a visit.
+  bool may_collect_ = false;
 };
 
 }  // namespace tickwheel::detail
