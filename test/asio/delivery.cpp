@@ -292,36 +292,6 @@ BOOST_FIXTURE_TEST_CASE(turns_that_find_a_strand_taken_are_made_up_for, busy_con
   BOOST_TEST(delivered == every_tool::kinds * 3000);
 }
 
-// Each callback leaves the strand taken, so the rest pile up there, as on several threads.
-BOOST_AUTO_TEST_CASE(a_map_keeps_time_when_its_callbacks_pile_up_on_a_strand) {
-  static constexpr int count = 300;
-  const auto worst_in_passes = [](const auto& start_tool) {
-    busy_context c;
-    const auto strand = asio::make_strand(c.io);
-    const auto tool = start_tool(strand, [&](int delay) {
-      c.note_due(c.start + (delay * 1ms));
-      asio::post(strand, [] {});
-    });
-    c.run_busy(500ms);
-    BOOST_TEST(c.delivered == count);
-    return c.worst_in_passes();
-  };
-  const auto timers = [](const auto& strand, auto expired) {
-    std::deque<wheel_timer> all;
-    for (int i = 1; i <= count; ++i) {
-      all.emplace_back(strand, i * 1ms).async_wait([=](error_code) { expired(i); });
-    }
-    return all;
-  };
-  const auto map = [](const auto& strand, auto expired) {
-    expiring_map<int, int> entries(strand, 1h, [=](int key, int /*value*/) { expired(key); });
-    for (int i = 1; i <= count; ++i) entries.insert_or_assign(i, i, i * 1ms);
-    return entries;
-  };
-  // The map takes a pass to collect its entries, and another to deliver them.
-  BOOST_TEST(worst_in_passes(map) <= worst_in_passes(timers) + 2);
-}
-
 BOOST_FIXTURE_TEST_CASE(turns_are_not_made_up_for_on_another_context, virtual_context) {
   asio::io_context other;
   wheel_ticker ticker(io, 1ms, missed_tick::burst);

@@ -15,11 +15,11 @@ namespace tickwheel::detail {
 /// The one alarm for all the entries of an `expiring_map`. It finds those that have expired, and
 /// takes them to the callback.
 ///
-/// A tick gives it one visit for each callback that is waiting. The first visit to arrive collects
-/// the entries for the next tick, since the others may be held up on a strand.
+/// A tick sends one visit for each callback that has none on its way. The first visit to arrive
+/// collects the entries for the next tick, since the others may be held up on a strand.
 ///
-/// Only the alarm itself, `backlog_` and `may_collect_` are shared with the wheel's threads. The
-/// rest belongs to the map's executor.
+/// Only the alarm itself and the last three members are shared with the wheel's threads. The rest
+/// belongs to the map's executor.
 class map_alarm : public limit {
  public:
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
@@ -52,7 +52,7 @@ class map_alarm : public limit {
       held.unlock();
       throw system_error(why, "tickwheel: cannot insert into the expiring_map");
     }
-    joined_ = backlog_ = 0;
+    joined_ = callbacks_ = 0;
     core_.set(held, *this, rings_at_ = never, time_point::min());
   }
 
@@ -65,7 +65,7 @@ class map_alarm : public limit {
   void ring_by(time_point when) noexcept {
     if ((when >= rings_at_ && joined_ == 0) || !enrolled()) return;
     const held_lock held = core_.lock();
-    backlog_ += std::exchange(joined_, 0);
+    callbacks_ += std::exchange(joined_, 0);
     core_.set(held, *this, rings_at_ = std::min(when, rings_at_), core_.now(held));
   }
 
@@ -89,23 +89,32 @@ class map_alarm : public limit {
  private:
   [[nodiscard]] engine& core() const noexcept final { return core_; }
 
-  // A tick's last turn unsets the alarm, and its visit may not arrive in time to set it again.
   bool should_visit(held_lock& held, time_point rang_at) final {
-    if (backlog_ != 0) core_.set(held, *this, expiry, rang_at);
+    // Those on their way will also collect, and set the alarm.
+    if (visits_ != 0 && visits_ >= callbacks_) return false;
+    // A tick's last turn unsets the alarm, and its visit may not arrive in time to set it again.
+    if (++visits_ < callbacks_) core_.set(held, *this, expiry, rang_at);
     return true;
   }
 
-  void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
+  void visit(time_point now) final {
+    try {
+      dispatch_visit(executor_, *this, {now});
+    } catch (...) {
+      // If it did arrive and the callback threw, that costs one needless visit.
+      const held_lock held = core_.lock();
+      count_down(visits_);
+      throw;
+    }
+  }
 
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
     return origins.id_of({.kind = tool::map, .made_at = made_at_});
   }
 
-  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t most) noexcept final {
-    const std::size_t visits = std::min(backlog_, most);
-    backlog_ -= visits;
-    may_collect_ = backlog_ == 0;
-    return visits;
+  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
+    may_collect_ = true;
+    return callbacks_ - std::min(visits_, callbacks_);
   }
 
   // The order cannot be read here, so assume that its next slot is occupied too.
@@ -119,7 +128,9 @@ class map_alarm : public limit {
     const time_point now = core_.now(held);
     const bool collects = std::exchange(may_collect_, false);
     const bool had_none = leaving_.empty();
-    if (had_none) backlog_ = 0;
+    if (had_none) callbacks_ = 0;
+    count_down(callbacks_);
+    count_down(visits_);
     held.unlock();
     if (collects) order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
     const scope_exit afterwards([&] {
@@ -134,6 +145,8 @@ class map_alarm : public limit {
     core_.count_fired(core_.lock(), *this, entry.deadline);
     deliver(entry);
   }
+
+  static void count_down(std::size_t& count) noexcept { count -= std::min<std::size_t>(count, 1); }
 
   void expire(expiring& entry) noexcept {
     forget(entry);
@@ -151,10 +164,11 @@ class map_alarm : public limit {
   time_point rings_at_ = never;
   expiry_order order_;
   list leaving_;
-  std::size_t joined_ = 0;  // Entries in `leaving_` that `backlog_` does not count yet.
+  std::size_t joined_ = 0;  // Entries in `leaving_` that `callbacks_` does not count yet.
 
   // Under the engine's lock.
-  std::size_t backlog_ = 0;  // Entries in `leaving_` that no tick has given a visit.
+  std::size_t callbacks_ = 0;  // Entries in `leaving_`.
+  std::size_t visits_ = 0;     // Sent, and yet to arrive.
   bool may_collect_ = false;
 };
 
