@@ -7,9 +7,9 @@ CONNECTIONS = [100, 10_000]
 BUSY_LOOPS = {"One thread": ("busy", 1), "Two threads": ("busy", 2), "thread_pool of two": ("busy_pool", 2)}
 BUSY_TOOLS = [
     "steady_timer", "steady_timer_on_strands", "steady_timer_in_coroutines", "steady_timer_that_cancels",
-    "wheel_timer", "wheel_timer_on_strands", "wheel_timer_in_coroutines", "idle_timer", "wheel_ticker",
-    "task_scheduler", "delay_queue", "expiring_map", "idle_reaper", "timed_stream", "timeout", "async_retry",
-    "async_hedge",
+    "wheel_timer", "wheel_timer_on_strands", "wheel_timer_in_coroutines", "idle_timer", "wall_timer",
+    "wheel_ticker", "task_scheduler", "delay_queue", "expiring_map", "idle_reaper", "timed_stream", "timeout",
+    "async_retry", "async_hedge",
 ]
 
 

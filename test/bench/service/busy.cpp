@@ -156,6 +156,19 @@ struct idle_timers {
   std::deque<tickwheel::idle_timer> all;
 };
 
+struct wall_timers {
+  explicit wall_timers(server& s) {
+    for (std::size_t i = 0; i < deadlines; ++i) {
+      // In this order, so that the time between the two readings makes none early.
+      const steady::duration left = s.time_left(i);
+      all.emplace_back(s.strand(), std::chrono::system_clock::now() + left)
+          .async_wait(s.handler(i));
+    }
+  }
+
+  std::deque<tickwheel::wall_timer> all;
+};
+
 struct tickers {
   explicit tickers(server& s) {
     for (std::size_t i = 0; i < deadlines; ++i) {
@@ -292,6 +305,7 @@ const suite registered([] {
   add_tool<callbacks<wheel_timer, true>>("wheel_timer_on_strands");
   add_tool<coroutines<wheel_timer>>("wheel_timer_in_coroutines");
   add_tool<idle_timers>("idle_timer");
+  add_tool<wall_timers>("wall_timer");
   add_tool<tickers>("wheel_ticker");
   add_tool<timeouts>("timeout");
   add_tool<attempts<tickwheel::retry_policy>>("async_retry");
