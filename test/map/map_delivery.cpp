@@ -7,7 +7,6 @@
 
 #include <deque>
 #include <new>
-#include <optional>
 #include <thread>
 
 BOOST_AUTO_TEST_SUITE(map_delivery_tests)
@@ -74,16 +73,15 @@ BOOST_FIXTURE_TEST_CASE(a_map_that_cannot_keep_up_does_not_flood_its_strand, vir
   const auto strand = asio::make_strand(io);
   int callbacks = 0;
   int held_back_by = 0;
-  std::optional<expiring_map<int, int>> map;
-  map.emplace(strand, 1ms, [&](int key, int value) {
-    if (held_back_by == 0) map->insert_or_assign(key, value);
+  expiring_map<int, int> map(strand, 1ms, [&](int key, int value) {
+    if (held_back_by == 0) map.insert_or_assign(key, value);
     if (++callbacks == 500) asio::post(strand, [&] { held_back_by = callbacks - 500; });
     wheel.advance(1ms);
     std::thread([&] { io.poll(); }).join();
   });
-  for (int i = 0; i < population; ++i) map->insert_or_assign(i, i);
+  for (int i = 0; i < population; ++i) map.insert_or_assign(i, i);
   run();
-  BOOST_TEST(map->empty());
+  BOOST_TEST(map.empty());
   BOOST_TEST(held_back_by <= population);
 }
 
@@ -91,14 +89,13 @@ BOOST_FIXTURE_TEST_CASE(entries_that_expire_as_they_are_inserted_starve_no_other
   constexpr int population = 1000;
   int callbacks = 0;
   int came_after = 0;
-  std::optional<expiring_map<int, int>> map;
-  map.emplace(ex, 1ms, [&](int key, int value) {
+  expiring_map<int, int> map(ex, 1ms, [&](int key, int value) {
     ++callbacks;
     if (key == 0) came_after = callbacks;
-    if (key != 0 && callbacks < 5 * population) map->insert_or_assign(key, value, 0s);
+    if (key != 0 && callbacks < 5 * population) map.insert_or_assign(key, value, 0s);
   });
-  map->insert_or_assign(0, 0);
-  for (int i = 1; i < population; ++i) map->insert_or_assign(i, i, 0s);
+  map.insert_or_assign(0, 0);
+  for (int i = 1; i < population; ++i) map.insert_or_assign(i, i, 0s);
   advance(1ms);
   run();
   BOOST_TEST(came_after != 0);

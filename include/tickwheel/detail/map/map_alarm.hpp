@@ -18,8 +18,8 @@ namespace tickwheel::detail {
 /// A tick sends one visit for each callback that has none on its way. The first visit to arrive
 /// collects the entries for the next tick, since the others may be held up on a strand.
 ///
-/// Only the alarm itself and the last three members are shared with the wheel's threads. The rest
-/// belongs to the map's executor.
+/// Only the alarm itself, `callbacks_`, `visits_` and `may_collect_` are shared with the wheel's
+/// threads. The rest belongs to the map's executor.
 class map_alarm : public limit {
  public:
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
