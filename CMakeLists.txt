@@ -24,14 +24,14 @@ add_library(tickwheel
   src/core/engine_alarms.cpp
   src/core/engine_tick.cpp
   src/core/engine_waits.cpp
-  src/core/error.cpp
-  src/core/origin_table.cpp
+  src/support/error.cpp
+  src/report/origin_table.cpp
   src/core/schedule.cpp
-  src/core/stats.cpp
-  src/core/to_prometheus.cpp
+  src/report/stats.cpp
+  src/report/to_prometheus.cpp
   src/core/wake_up.cpp
   src/core/wall_clock.cpp
-  src/core/warnings.cpp
+  src/report/warnings.cpp
   src/queue/delay_gate.cpp
   src/queue/delay_order.cpp
   src/reaper/reaper.cpp

@@ -62,7 +62,8 @@ class delay_queue {
 
   /// Takes an executor or an execution context.
   explicit delay_queue(const detail::executor_or_context<Executor>& ex)
-      : state_(std::make_shared<detail::delay_state<T>>(detail::erase(ex.get()), ex.site())),
+      : state_(
+            std::make_shared<detail::delay_state<T>>(detail::to_any_executor(ex.get()), ex.site())),
         executor_(ex.get()) {}
 
   /// Values, keys and pending pops move along. `other` may then only be destroyed or assigned to.
@@ -162,8 +163,8 @@ class delay_queue {
   /// Executor: the handler's, else the queue's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the queue cancels the pop.
-  template <int = 0, detail::asio::completion_token_for<void(error_code, pop_result)> Token =
-                         detail::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(error_code, pop_result)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_pop(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     const auto start = [self = state_, where]<class Handler>(Handler&& handler) {
       self->gate.start(
@@ -173,8 +174,6 @@ class delay_queue {
     return detail::asio::async_initiate<Token, void(error_code, pop_result)>(
         detail::initiate_on(state_->gate.executor(), start), token);
   }
-
-  TICKWHEEL_RELEASED_SIGNATURE(async_pop)
 
  private:
   template <std::move_constructible, detail::io_executor>

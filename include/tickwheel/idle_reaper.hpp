@@ -114,7 +114,7 @@ class idle_reaper {
       if constexpr (std::same_as<Where, elsewhere>) executor_.work = nullptr;
     }
 
-    void dispatch(const errand& what) override {
+    void dispatch(const visit_info& what) override {
       detail::dispatch_visit(executor_.get(), *this, what);
     }
 

@@ -116,13 +116,11 @@ class basic_idle_timer {
   /// Executor: the handler's, else the timer's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the timer cancels the wait.
-  template <int = 0, detail::asio::completion_token_for<void(detail::error_code)> Token =
-                         detail::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     return timer_.template async_wait<Token>(token, {detail::tool::idle_timer, where});
   }
-
-  TICKWHEEL_RELEASED_SIGNATURE(async_wait)
 
  private:
   template <detail::io_executor>

@@ -3,7 +3,7 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/detail/core/lateness_buckets.hpp>
+#include <tickwheel/detail/report/lateness_buckets.hpp>
 
 #include <array>
 #include <chrono>

@@ -253,7 +253,7 @@ class task_scheduler {
     if (detail::runs_anywhere_on(home.context(), ex))
       return new detail::scheduler(home.core(), nullptr, made_at);
     auto dispatch = std::make_shared<detail::scheduler::dispatcher>(
-        [ex](detail::limit& task, const detail::limit::errand& what) {
+        [ex](detail::limit& task, const detail::limit::visit_info& what) {
           detail::dispatch_visit(ex, task, what);
         });
     return new detail::scheduler(home.core(), std::move(dispatch), made_at);

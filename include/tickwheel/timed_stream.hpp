@@ -7,7 +7,6 @@
 #include <tickwheel/detail/stream/stream_state.hpp>
 #include <tickwheel/min_rate.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(bind_cancellation_slot.hpp)  // Programs may count on getting it from here.
 #include TICKWHEEL_ASIO_HEADER(buffer.hpp)
 #include TICKWHEEL_ASIO_HEADER(connect.hpp)
 

@@ -129,13 +129,11 @@ class basic_wheel_ticker {
   /// Executor: the handler's, else the ticker's.
   /// Cancellation: terminal, partial and total.
   /// Lifetime: destroying the ticker cancels the wait.
-  template <int = 0, detail::asio::completion_token_for<void(detail::error_code)> Token =
-                         detail::asio::default_completion_token_t<Executor>>
+  template <detail::asio::completion_token_for<void(detail::error_code)> Token =
+                detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     return timer_->template async_wait<Token>(token, {detail::tool::ticker, where});
   }
-
-  TICKWHEEL_RELEASED_SIGNATURE(async_wait)
 
  private:
   template <detail::io_executor>

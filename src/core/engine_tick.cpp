@@ -127,7 +127,7 @@ wait_op* engine::take_wait(timer_entry& entry, bool last_turn) noexcept {
 
 void engine::ring(held_lock& held, alarm& entry, bool last_turn) {
   const time_point horizon = schedule_.horizon();
-  const time_point passed = entry.judges_silence(horizon) ? catch_up_.seen_until() : horizon;
+  const time_point passed = entry.blames_peer(horizon) ? catch_up_.seen_until() : horizon;
   if (last_turn || entry.expiry > passed) schedule_.file_without_deadline(entry);
   if (entry.expiry > passed) return schedule_.file(entry);
 

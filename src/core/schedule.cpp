@@ -137,7 +137,7 @@ std::size_t schedule::make_due(timer_entry& entry, time_point seen_until,
   // The handler of a timer that goes before it may end the operation, as by closing its socket.
   const bool behind_timer = entry.state() != entry_state::parked && due_.ends_with_wait();
   if (entry.kind == entry_kind::alarm && (entry.expiry > seen_until || behind_timer) &&
-      static_cast<alarm&>(entry).judges_silence(horizon_)) {
+      static_cast<alarm&>(entry).blames_peer(horizon_)) {
     entry.set_state(entry_state::parked);
     parked_.push_back(entry);
     return 0;

@@ -10,7 +10,7 @@
 namespace tickwheel::detail {
 namespace {
 
-bool blames_peer(idle_event event) noexcept {
+bool is_about_peer(idle_event event) noexcept {
   return event.reason == idle_reason::reader_idle || event.reason == idle_reason::all_idle;
 }
 
@@ -70,17 +70,17 @@ watched::events watched::events_in_line() const noexcept {
 }
 
 // A heartbeat goes first, but only one: they could be due in every pass.
-bool watched::judges_silence(time_point horizon) const noexcept {
+bool watched::blames_peer(time_point horizon) const noexcept {
   const candidate coming = next_event(events_in_line());
   const time_point latest_heartbeat =
       reported_at_[static_cast<std::size_t>(idle_reason::writer_idle)];
-  return coming.due <= horizon && blames_peer(coming.event) &&
+  return coming.due <= horizon && is_about_peer(coming.event) &&
          (next_event(events::heartbeats).due > horizon || latest_heartbeat >= coming.due);
 }
 
 // Whether the event blames a peer whose data may be waiting unread.
 bool watched::unproven(const held_lock& held, const candidate& coming) const noexcept {
-  return blames_peer(coming.event) && coming.due > core().io_seen_until(held);
+  return is_about_peer(coming.event) && coming.due > core().io_seen_until(held);
 }
 
 bool watched::should_visit(held_lock& held, time_point rang_at) {
@@ -109,7 +109,7 @@ void watched::visit(time_point now) {
   undo.dismiss();
 }
 
-void watched::act(held_lock& held, const errand& what) {
+void watched::act(held_lock& held, const visit_info& what) {
   reaper& owner = *owner_;
   if (!enrolled()) return;
   const scope_exit afterwards([&] {

@@ -149,7 +149,7 @@ void task::visit(time_point now) {
 }
 
 // Runs the first task that is ready, which is this one unless visits have overtaken each other.
-void task::act(held_lock& held, const errand& /*what*/) {
+void task::act(held_lock& held, const visit_info& /*what*/) {
   scheduler& owner = *owner_;
   if (owner.ready_.empty() || owner.stopped_) return;
   const boost::intrusive_ptr<task> first(&owner.ready_.front());

@@ -3,7 +3,7 @@
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
-#include <tickwheel/detail/core/warnings.hpp>
+#include <tickwheel/detail/report/warnings.hpp>
 
 #include "support/fake_loop.hpp"
 #include "support/fixture.hpp"

@@ -13,7 +13,6 @@
 #include <tickwheel/detail/support/slab_store.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(steady_timer.hpp)
-#include TICKWHEEL_ASIO_HEADER(bind_executor.hpp)  // Programs may count on getting it from here.
 #include TICKWHEEL_ASIO_HEADER(strand.hpp)
 
 #include <atomic>

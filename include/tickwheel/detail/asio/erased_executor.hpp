@@ -62,7 +62,7 @@ class legacy_adapter {
 
 /// `ex` as a polymorphic executor, whichever of Asio's two kinds it is.
 template <class Erased = asio::any_io_executor, executor Executor>
-Erased erase(const Executor& ex) {
+Erased to_any_executor(const Executor& ex) {
   if constexpr (asio::execution::is_executor<Executor>::value) {
     return Erased(ex);
   } else {
@@ -94,7 +94,7 @@ class executor_or_context {
   template <class Other>
   static Executor convert(const Other& ex) {
     if constexpr (std::same_as<Executor, asio::any_io_executor>) {
-      return erase(ex);
+      return to_any_executor(ex);
     } else {
       return Executor(ex);
     }

@@ -43,15 +43,13 @@ class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
   }
 
   /// Its waits count towards `max_pending`, but are never refused.
-  template <int = 0, completion_token_for<void(tickwheel::detail::error_code)> Token =
-                         default_completion_token_t<Executor>>
+  template <completion_token_for<void(tickwheel::detail::error_code)> Token =
+                default_completion_token_t<Executor>>
   auto async_wait(Token&& token = default_completion_token_t<Executor>(),
                   tickwheel::detail::call_site where = tickwheel::detail::call_site::current()) {
     return tickwheel::detail::timer_access::of(*this).template async_wait<Token>(
         token, {tickwheel::detail::tool::steady_timer, where});
   }
-
-  TICKWHEEL_RELEASED_SIGNATURE(async_wait)
 
 #if defined(TICKWHEEL_STANDALONE_ASIO) && TICKWHEEL_ASIO_VERSION >= 103300
   // Here Asio's timer has no deprecated overloads of these, so a program may take their addresses.

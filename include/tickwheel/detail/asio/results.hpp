@@ -77,7 +77,7 @@ T make_blank([[maybe_unused]] const Executor& ex) {
   if constexpr (std::default_initializable<T>) {
     return T();
   } else {
-    return T(erase(ex));
+    return T(to_any_executor(ex));
   }
 }
 

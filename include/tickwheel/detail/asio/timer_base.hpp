@@ -3,7 +3,6 @@
 #include <tickwheel/detail/asio/executor_ref.hpp>
 #include <tickwheel/detail/asio/wait_handler.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
-#include <tickwheel/detail/support/released_signature.hpp>
 
 #include <memory>
 

@@ -51,7 +51,10 @@ class virtual_run : pinned {
       } else if (holds.taken != holds.released) {
         const time_point now = std::chrono::steady_clock::now();
         warn_at = std::min(warn_at, now + time_holds::patience);
-        if (now >= warn_at && !std::exchange(warned, true)) holds.warn(options);
+        if (now >= warn_at && !std::exchange(warned, true)) {
+          warn_of_held_time(options, time_holds::patience, holds.taken - holds.released,
+                            holds.latest);
+        }
         wait(std::chrono::milliseconds(1));
       }
     }

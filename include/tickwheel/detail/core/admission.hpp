@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tickwheel/detail/core/counters.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
+#include <tickwheel/detail/report/counters.hpp>
 
 #include <boost/assert.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tickwheel/detail/core/origin_table.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
+#include <tickwheel/detail/report/origin_table.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 
 #include <atomic>
@@ -23,7 +23,7 @@ class alarm : public elastic_entry {
 
   /// Whether ringing would blame a peer for its silence. Replies may be waiting unread, so such an
   /// alarm rings only once the loop has caught up with I/O. Called with the lock held.
-  [[nodiscard]] virtual bool judges_silence(time_point /*horizon*/) const noexcept { return false; }
+  [[nodiscard]] virtual bool blames_peer(time_point /*horizon*/) const noexcept { return false; }
 
   /// Where it came from. Called with the lock held.
   [[nodiscard]] virtual origin_id source(origin_table& origins) const noexcept = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <tickwheel/detail/support/call_site.hpp>
-#include <tickwheel/wheel_options.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -15,8 +14,6 @@ namespace tickwheel::detail {
 struct time_holds {
   /// How long `run_virtual` waits for one, in real time, before it logs a warning.
   static constexpr std::chrono::seconds patience{3};
-
-  void warn(const wheel_options& options) const noexcept;
 
   std::atomic<std::uint64_t> taken{0};
   std::atomic<std::uint64_t> released{0};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/core/origin.hpp>
+#include <tickwheel/detail/report/origin.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>

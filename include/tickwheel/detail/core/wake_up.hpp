@@ -1,9 +1,9 @@
 #pragma once
 
-#include <tickwheel/detail/core/counters.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/core/tick_state.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
+#include <tickwheel/detail/report/counters.hpp>
 
 #include <utility>
 

@@ -14,12 +14,12 @@ struct limit_visit {
   void operator()() const { target->arrive(what); }
 
   boost::intrusive_ptr<limit> target;
-  limit::errand what;
+  limit::visit_info what;
 };
 
 /// Makes `target` act on `ex`, at once if that is free.
 template <executor Executor>
-void dispatch_visit(const Executor& ex, limit& target, const limit::errand& what) {
+void dispatch_visit(const Executor& ex, limit& target, const limit::visit_info& what) {
   asio::dispatch(ex, limit_visit{&target, what});
 }
 

@@ -20,7 +20,7 @@ namespace tickwheel::detail {
 class limit : public alarm {
  public:
   /// What a visit knows when it arrives.
-  struct errand {
+  struct visit_info {
     /// Deadlines up to this have passed. A later one must go through the wheel, which alone
     /// knows whether the I/O before it has been seen.
     time_point rang_at;
@@ -29,7 +29,7 @@ class limit : public alarm {
     std::uint8_t part = 0;
   };
 
-  void arrive(const errand& what) {
+  void arrive(const visit_info& what) {
     held_lock held = core().lock();
     core().now(held);
     act(held, what);
@@ -49,7 +49,7 @@ class limit : public alarm {
   virtual void visit(time_point rang_at) = 0;
 
   /// May release the lock.
-  virtual void act(held_lock& held, const errand& what) = 0;
+  virtual void act(held_lock& held, const visit_info& what) = 0;
 
  private:
   void ring(held_lock& held, time_point passed) final {

@@ -123,7 +123,7 @@ class map_alarm : public limit {
   }
 
   // One callback for each visit, so that each is an Asio handler of its own.
-  void act(held_lock& held, const errand& what) final {
+  void act(held_lock& held, const visit_info& what) final {
     const std::size_t budget = core_.budget(held);
     const time_point now = core_.now(held);
     const bool collects = std::exchange(may_collect_, false);

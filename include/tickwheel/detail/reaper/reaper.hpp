@@ -42,7 +42,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   ~watched() = default;
 
   /// Takes this watch to the connection's executor.
-  virtual void dispatch(const errand& what) = 0;
+  virtual void dispatch(const visit_info& what) = 0;
   virtual void notify(idle_event event) = 0;
 
   /// The watch has ended, though its handle lives on. Called once, without the lock.
@@ -61,10 +61,10 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   [[nodiscard]] time_point deadline() const noexcept final;
   [[nodiscard]] engine& core() const noexcept final;
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final;
-  [[nodiscard]] bool judges_silence(time_point horizon) const noexcept final;
+  [[nodiscard]] bool blames_peer(time_point horizon) const noexcept final;
   bool should_visit(held_lock& held, time_point rang_at) final;
   void visit(time_point now) final;
-  void act(held_lock& held, const errand& what) final;
+  void act(held_lock& held, const visit_info& what) final;
   void abandon(held_lock& held) noexcept final;
 
   [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;

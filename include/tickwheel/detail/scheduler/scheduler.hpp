@@ -52,7 +52,7 @@ class task : public limit, public task_hook {
   [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
   bool should_visit(held_lock& held, time_point now) final;
   void visit(time_point now) final;
-  void act(held_lock& held, const errand& what) final;
+  void act(held_lock& held, const visit_info& what) final;
   void abandon(held_lock& held) noexcept final;
   void run(held_lock& held);
   bool run_once(held_lock& held);
@@ -73,7 +73,7 @@ class task : public limit, public task_hook {
 class scheduler : public boost::intrusive_ref_counter<scheduler> {
  public:
   /// Takes a task to the tasks' executor.
-  using dispatcher = std::function<void(limit&, const limit::errand&)>;
+  using dispatcher = std::function<void(limit&, const limit::visit_info&)>;
 
   /// Without a dispatcher, tasks run on whichever thread of the context finds them due.
   scheduler(engine& core, std::shared_ptr<const dispatcher> dispatch, call_site made_at) noexcept

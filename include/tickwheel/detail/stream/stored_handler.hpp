@@ -47,8 +47,8 @@ class stored_handler final : public stored_handler_base {
   [[nodiscard]] asio::any_completion_executor executor(
       [[maybe_unused]] const asio::any_io_executor& io) const override {
     if constexpr (has_serial_executor<Handler>) {
-      return hold_work(
-          erase<asio::any_completion_executor>(asio::get_associated_executor(handler, io)));
+      return hold_work(to_any_executor<asio::any_completion_executor>(
+          asio::get_associated_executor(handler, io)));
     } else {
       return {};
     }

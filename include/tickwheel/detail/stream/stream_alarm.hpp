@@ -54,7 +54,7 @@ class stream_alarm : public limit {
   }
 
  private:
-  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final { return true; }
+  [[nodiscard]] bool blames_peer(time_point /*horizon*/) const noexcept final { return true; }
 
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
     return origins.id_of({.kind = tool::stream, .made_at = made_at});

@@ -40,7 +40,7 @@ void stream_guard::visit(time_point rang_at) {
     const asio::any_io_executor io = io_executor();
     const asio::any_completion_executor own = of(way).newest->executor(io);
     held.unlock();
-    const errand what{rang_at, static_cast<std::uint8_t>(way)};
+    const visit_info what{rang_at, static_cast<std::uint8_t>(way)};
     if (own) {
       dispatch_visit(own, *this, what);
     } else {
@@ -50,7 +50,7 @@ void stream_guard::visit(time_point rang_at) {
 }
 
 // By now this may be another operation, or have other limits.
-void stream_guard::act(held_lock& engine_lock, const errand& what) {
+void stream_guard::act(held_lock& engine_lock, const visit_info& what) {
   engine_lock.unlock();
   const std::lock_guard held(mutex);
   const auto way = static_cast<direction>(what.part);

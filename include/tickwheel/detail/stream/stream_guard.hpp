@@ -202,7 +202,7 @@ class stream_guard : public stream_alarm {
 
   inline bool should_visit(held_lock& engine_lock, time_point rang_at) final;
   inline void visit(time_point rang_at) final;
-  inline void act(held_lock& engine_lock, const errand& what) final;
+  inline void act(held_lock& engine_lock, const visit_info& what) final;
   inline void expire(direction way, time_point rang_at);
   inline void cut_short(direction way, error why);
   inline void cancel(direction way);

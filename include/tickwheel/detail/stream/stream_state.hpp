@@ -47,7 +47,7 @@ struct layer_holder {
   template <class... Args>
   explicit layer_holder(std::in_place_t tag, Args&&... args)
       : bound(tag, tag, std::forward<Args>(args)...),
-        home(stream_home::of(erase(*bound->executor))) {}
+        home(stream_home::of(to_any_executor(*bound->executor))) {}
 
   std::optional<context_bound> bound;
   std::shared_ptr<stream_home> home;
@@ -139,7 +139,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
   ~stream_state() = default;
 
   [[nodiscard]] asio::any_io_executor current_executor() {
-    return erase(transport().get_executor());
+    return to_any_executor(transport().get_executor());
   }
 
   void follow_executor() noexcept {
@@ -236,7 +236,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
   }
 
   [[nodiscard]] asio::any_io_executor io_executor() const override {
-    return erase(*holder::bound->executor);
+    return to_any_executor(*holder::bound->executor);
   }
 
   bool unreferenced_ = false;

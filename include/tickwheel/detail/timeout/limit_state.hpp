@@ -167,11 +167,11 @@ class limit_state : public limit {
     return true;
   }
 
-  [[nodiscard]] bool judges_silence(time_point /*horizon*/) const noexcept final {
+  [[nodiscard]] bool blames_peer(time_point /*horizon*/) const noexcept final {
     return passed_at_ == never;
   }
 
-  void act(held_lock& held, const errand& what) final {
+  void act(held_lock& held, const visit_info& what) final {
     if (finished_ || core_.stepped_back(held, *this)) return;
     if (on_wall_clock) deadline_ = expiry;
     const bool first = passed_at_ == never || deadline_ <= what.rang_at;

@@ -1,4 +1,4 @@
-#include <tickwheel/detail/core/origin_table.hpp>
+#include <tickwheel/detail/report/origin_table.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/core/lateness_buckets.hpp>
+#include <tickwheel/detail/report/lateness_buckets.hpp>
 #include <tickwheel/wheel_stats.hpp>
 
 #include <boost/assert.hpp>

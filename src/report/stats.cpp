@@ -1,4 +1,4 @@
-#include <tickwheel/detail/core/counters.hpp>
+#include <tickwheel/detail/report/counters.hpp>
 
 #include <tickwheel/detail/support/require.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/core/origin.hpp>
+#include <tickwheel/detail/report/origin.hpp>
 
 #include <memory>
 

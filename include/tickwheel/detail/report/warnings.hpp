@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/support/call_site.hpp>
 #include <tickwheel/detail/support/time.hpp>
 #include <tickwheel/wheel_options.hpp>
 
@@ -17,6 +18,10 @@ void watch_default_logger();
 /// Logs what `message` returns. A failure to format or to log is ignored.
 void log_warning(const wheel_options& options,
                  const std::function<std::string()>& message) noexcept;
+
+/// Logs that `holds` objects from `hold_time` have kept virtual time from moving.
+void warn_of_held_time(const wheel_options& options, duration held_for, std::uint64_t holds,
+                       call_site latest) noexcept;
 
 /// Gathers refused and late waits, and reports each kind at most every ten seconds.
 class warnings {

@@ -1,6 +1,5 @@
-#include <tickwheel/detail/core/warnings.hpp>
+#include <tickwheel/detail/report/warnings.hpp>
 
-#include <tickwheel/detail/core/time_holds.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/require.hpp>
 
@@ -39,13 +38,13 @@ void log_warning(const wheel_options& options,
   }
 }
 
-void time_holds::warn(const wheel_options& options) const noexcept {
+void warn_of_held_time(const wheel_options& options, duration held_for, std::uint64_t holds,
+                       call_site latest) noexcept {
   log_warning(options, [&] {
-    const call_site site = latest;
     return fmt_lib::format(
         "virtual time has been held for {} of real time; release what hold_time() returned. {} "
         "hold(s) exist, and the latest was taken at {}:{}",
-        describe(patience), taken - released, printable(site.file()), site.line());
+        describe(held_for), holds, printable(latest.file()), latest.line());
   });
 }
 
