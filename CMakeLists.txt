@@ -3,6 +3,7 @@ project(tickwheel VERSION 0.1.0 DESCRIPTION "Timing-wheel timeouts for Asio" LAN
 
 include(CMakeDependentOption)
 option(TICKWHEEL_STANDALONE_ASIO "Build for standalone Asio, in place of Boost.Asio" OFF)
+option(TICKWHEEL_WITH_SPDLOG "Send warnings to spdlog, in place of standard error" ON)
 option(TICKWHEEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 # These are written for Boost.Asio.
 cmake_dependent_option(TICKWHEEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
@@ -14,7 +15,7 @@ include(GNUInstallDirs)
 include(cmake/find-boost.cmake)
 include(cmake/warnings.cmake)
 find_package(Threads REQUIRED)
-if(NOT TARGET spdlog::spdlog)
+if(TICKWHEEL_WITH_SPDLOG AND NOT TARGET spdlog::spdlog)
   find_package(spdlog CONFIG REQUIRED)
 endif()
 
@@ -25,6 +26,7 @@ add_library(tickwheel
   src/core/engine_tick.cpp
   src/core/engine_waits.cpp
   src/support/error.cpp
+  src/report/log_warning.cpp
   src/report/origin_table.cpp
   src/core/schedule.cpp
   src/report/stats.cpp
@@ -57,7 +59,12 @@ target_compile_features(tickwheel PUBLIC cxx_std_20)
 target_include_directories(tickwheel PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(tickwheel PUBLIC ${tickwheel_boost_target} spdlog::spdlog Threads::Threads)
+target_link_libraries(tickwheel PUBLIC ${tickwheel_boost_target} Threads::Threads)
+if(TICKWHEEL_WITH_SPDLOG)
+  target_link_libraries(tickwheel PUBLIC spdlog::spdlog)
+else()
+  target_compile_definitions(tickwheel PUBLIC TICKWHEEL_NO_SPDLOG)
+endif()
 set_target_properties(tickwheel PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   UNITY_BUILD_BATCH_SIZE 0

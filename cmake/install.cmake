@@ -6,7 +6,9 @@ install(TARGETS tickwheel tickwheel_replace_steady_timer EXPORT tickwheel-target
 install(DIRECTORY include/tickwheel TYPE INCLUDE)
 
 # A dependency that the parent project builds may not be exportable, and then neither is this.
-foreach(dependency ${tickwheel_boost_target} spdlog::spdlog)
+get_target_property(dependencies tickwheel INTERFACE_LINK_LIBRARIES)
+list(FILTER dependencies INCLUDE REGEX "^(Boost|spdlog)::")
+foreach(dependency ${dependencies})
   get_target_property(imported ${dependency} IMPORTED)
   if(NOT imported)
     return()

@@ -43,7 +43,7 @@ function(add_suites group)
 endfunction()
 
 add_suites(timers
-  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats core/crowds core/parts core/tick_state
+  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/crowds core/parts core/tick_state
   asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)

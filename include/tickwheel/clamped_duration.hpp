@@ -2,7 +2,6 @@
 
 #include <tickwheel/detail/support/push_macros.hpp>
 
-#include <tickwheel/detail/support/duration_formatter.hpp>
 #include <tickwheel/detail/support/stand_in.hpp>
 
 #include <chrono>
@@ -18,8 +17,7 @@ namespace tickwheel {
 /// Nanoseconds that convert from any duration without overflow.
 ///
 /// Every delay, limit and period in the library has this type, so `std::chrono::hours::max()` means
-/// "never" where it would otherwise wrap. Fractions of a nanosecond round up. It formats as
-/// `nanoseconds` do.
+/// "never" where it would otherwise wrap. Fractions of a nanosecond round up.
 class clamped_duration : public std::chrono::nanoseconds {
  public:
   /// Zero.
@@ -34,16 +32,6 @@ class clamped_duration : public std::chrono::nanoseconds {
   template <detail::stands_in_for<std::chrono::nanoseconds, clamped_duration> T>
   constexpr clamped_duration(T&& value)  // NOLINT(bugprone-forwarding-reference-overload)
       : std::chrono::nanoseconds(plain(std::forward<T>(value))) {}
-
-  /// That many nanoseconds, saturating.
-  template <std::integral Count>
-  constexpr explicit clamped_duration(Count count)
-      : clamped_duration(std::chrono::duration<Count, std::nano>(count)) {}
-
-  /// For fmt.
-  friend constexpr std::chrono::nanoseconds format_as(const clamped_duration& value) noexcept {
-    return value;
-  }
 
  private:
   static constexpr std::chrono::nanoseconds plain(std::chrono::nanoseconds value) { return value; }

@@ -4,11 +4,15 @@
 
 #include <tickwheel/clamped_duration.hpp>
 
+#if !defined(TICKWHEEL_NO_SPDLOG)
 #include <spdlog/fwd.h>
+#endif
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <string_view>
 
 namespace tickwheel {
 
@@ -31,8 +35,11 @@ struct wheel_options {
   /// The clock stands still, except for `wheel_timer_service::advance` and `run_virtual`.
   bool virtual_time = false;
 
-  /// Takes the warnings. Null: spdlog's default logger.
+#if !defined(TICKWHEEL_NO_SPDLOG)
+  /// Takes the warnings, unless `on_warning` is set. Null: spdlog's default logger. A build without
+  /// spdlog has no such field.
   std::shared_ptr<spdlog::logger> logger = nullptr;
+#endif
 
   /// Warn when a timer runs later than this, at most every ten seconds. Zero: never.
   clamped_duration late_warning = std::chrono::nanoseconds::zero();
@@ -43,6 +50,11 @@ struct wheel_options {
   /// On virtual time, how much real time `run_virtual` waits before each jump for work other than
   /// timers, if the context has any. Zero: it does not wait.
   clamped_duration settle_time = std::chrono::nanoseconds::zero();
+
+  /// Takes each warning, as one line with no newline. Null: they go to `logger`, or in a build
+  /// without spdlog to standard error. It is called on whichever thread finds the cause, so perhaps
+  /// on several at once. What it throws is ignored.
+  std::function<void(std::string_view)> on_warning = nullptr;
 };
 
 }  // namespace tickwheel

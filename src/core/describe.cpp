@@ -4,7 +4,7 @@
 
 #include <tickwheel/detail/support/require.hpp>
 
-#include "../support/format.hpp"
+#include "../support/concat.hpp"
 #include "../support/printable.hpp"
 
 #include <algorithm>
@@ -44,13 +44,12 @@ std::string place(std::string_view word, call_site site) {
   std::size_t cut = path.size() - std::min(path.size(), longest_path);
   // At a separator, and so not within a character.
   if (cut != 0) cut = std::min(path.find_first_of("/\\", cut), path.size());
-  return fmt_lib::format("{} {}{}:{}", word, cut == 0 ? "" : "...", printable(path.substr(cut)),
-                         site.line());
+  return concat(word, cut == 0 ? " " : " ...", printable(path.substr(cut)), ":", site.line());
 }
 
 std::string title_of(const origin& source) {
-  return fmt_lib::format("{}{}{}", tool_names.at(static_cast<std::size_t>(source.kind)),
-                         place(" at", source.called_at), place(", made at", source.made_at));
+  return concat(tool_names.at(static_cast<std::size_t>(source.kind)),
+                place(" at", source.called_at), place(", made at", source.made_at));
 }
 
 std::string time_to(time_point deadline, time_point now) {
@@ -74,14 +73,14 @@ std::string in_words(const std::map<std::string, group>& groups, std::size_t els
       left_out += waits.count;
       continue;
     }
-    text += fmt_lib::format("  {} x {}: nearest {}, farthest {}\n", waits.count, title,
-                            time_to(waits.nearest, now), time_to(waits.farthest, now));
+    text += concat("  ", waits.count, " x ", title, ": nearest ", time_to(waits.nearest, now),
+                   ", farthest ", time_to(waits.farthest, now), "\n");
   }
   if (left_out != 0) {
-    text += fmt_lib::format("  {} in {} smaller group(s)\n", left_out, rows.size() - most_rows);
+    text += concat("  ", left_out, " in ", rows.size() - most_rows, " smaller group(s)\n");
   }
-  if (elsewhere != 0) text += fmt_lib::format("  {} due, and being delivered\n", elsewhere);
-  return total == 0 ? "nothing is pending\n" : fmt_lib::format("{} pending\n{}", total, text);
+  if (elsewhere != 0) text += concat("  ", elsewhere, " due, and being delivered\n");
+  return total == 0 ? "nothing is pending\n" : concat(total, " pending\n", text);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <tickwheel/to_prometheus.hpp>
 
-#include "../support/format.hpp"
+#include "../support/concat.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,8 @@
 
 namespace tickwheel {
 namespace {
+
+using detail::concat;
 
 std::string escaped(std::string_view text) {
   std::string out;
@@ -76,13 +78,11 @@ std::string render(const metric_labels& labels) {
   std::set<std::string_view> seen;
   for (const auto& [name, value] : labels) {
     if (!is_label_name(name) || !seen.insert(name).second) {
-      throw std::invalid_argument(detail::fmt_lib::format(
-          "tickwheel: the label name \"{}\" must match [a-zA-Z_][a-zA-Z0-9_]*, appear "
-          "once, not begin with __ and not be le",
-          escaped(name)));
+      throw std::invalid_argument(concat(
+          "tickwheel: the label name \"", escaped(name),
+          "\" must match [a-zA-Z_][a-zA-Z0-9_]*, appear once, not begin with __ and not be le"));
     }
-    out += detail::fmt_lib::format("{}{}=\"{}\"", out.empty() ? "" : ",", name,
-                                   escaped(as_utf8(value)));
+    out += concat(out.empty() ? "" : ",", name, "=\"", escaped(as_utf8(value)), "\"");
   }
   return out;
 }
@@ -106,25 +106,27 @@ void require_distinct(std::span<const std::pair<wheel_stats, metric_labels>> ser
 }
 
 std::string heading(std::string_view name, std::string_view type, std::string_view help) {
-  return detail::fmt_lib::format("# HELP tickwheel_{0} {2}\n# TYPE tickwheel_{0} {1}\n", name, type,
-                                 help);
+  return concat("# HELP tickwheel_", name, " ", help, "\n# TYPE tickwheel_", name, " ", type, "\n");
+}
+
+std::string in_seconds(std::chrono::duration<double> time) {
+  return detail::to_text(time.count(), std::chars_format::fixed, 6);
 }
 
 std::string histogram(const lateness_histogram& lateness, const std::string& labels) {
   std::string out;
   const auto bucket = [&](const std::string& bound, std::uint64_t count) {
-    out += detail::fmt_lib::format("tickwheel_lateness_seconds_bucket{{{}{}le=\"{}\"}} {}\n",
-                                   labels, labels.empty() ? "" : ",", bound, count);
+    out += concat("tickwheel_lateness_seconds_bucket{", labels, labels.empty() ? "" : ",", "le=\"",
+                  bound, "\"} ", count, "\n");
   };
   for (std::chrono::microseconds bound(128); bound < std::chrono::seconds(20); bound *= 2) {
-    bucket(detail::fmt_lib::format("{:.6f}", std::chrono::duration<double>(bound).count()),
-           lateness.count_within(bound));
+    bucket(in_seconds(bound), lateness.count_within(bound));
   }
   bucket("+Inf", lateness.count());
-  return out + detail::fmt_lib::format(
-                   "tickwheel_lateness_seconds_sum{0} {1:.6f}\n"
-                   "tickwheel_lateness_seconds_count{0} {2}\n",
-                   braced(labels), lateness.sum().count(), lateness.count());
+  out += concat("tickwheel_lateness_seconds_sum", braced(labels), " ", in_seconds(lateness.sum()),
+                "\n");
+  return out +
+         concat("tickwheel_lateness_seconds_count", braced(labels), " ", lateness.count(), "\n");
 }
 
 }  // namespace
@@ -135,8 +137,7 @@ std::string to_prometheus(std::span<const std::pair<wheel_stats, metric_labels>>
   const auto metric = [&](std::string_view name, auto field, std::string_view help) {
     out += heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
     for (const auto& [stats, labels] : services) {
-      out += detail::fmt_lib::format("tickwheel_{}{} {}\n", name, braced(render(labels)),
-                                     stats.*field);
+      out += concat("tickwheel_", name, braced(render(labels)), " ", stats.*field, "\n");
     }
   };
   metric("pending", &wheel_stats::pending, "Waits that have neither fired nor been cancelled.");

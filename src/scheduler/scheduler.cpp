@@ -3,7 +3,7 @@
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 
-#include "../support/format.hpp"
+#include "../support/concat.hpp"
 #include "../support/printable.hpp"
 
 #include <exception>
@@ -94,8 +94,7 @@ void scheduler::drop_all() noexcept {
   while (cancel_one()) ++dropped;
   if (dropped == 0) return;
   log_warning(core_->options(), [&] {
-    return fmt_lib::format("a task_scheduler was destroyed with {} pending task(s), now dropped",
-                           dropped);
+    return concat("a task_scheduler was destroyed with ", dropped, " pending task(s), now dropped");
   });
 }
 
@@ -111,7 +110,7 @@ bool scheduler::stopped() const noexcept {
 
 void scheduler::log_exception(std::string_view source) const noexcept {
   log_warning(core_->options(),
-              [&] { return fmt_lib::format("{} threw: {}", source, current_exception_text()); });
+              [&] { return concat(source, " threw: ", current_exception_text()); });
 }
 
 task::task(scheduler& owner, bool repeats) noexcept : owner_(&owner) { periodic = repeats; }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "format.hpp"
-
 #include <string>
 #include <string_view>
 
@@ -9,10 +7,15 @@ namespace tickwheel::detail {
 
 /// Keeps a user's text on its one line of a log or a report.
 inline std::string printable(std::string_view text) {
+  constexpr std::string_view hex = "0123456789abcdef";
   std::string out;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    out += byte < 0x20 || byte == 0x7f ? fmt_lib::format("\\x{:02x}", byte) : std::string(1, c);
+    if (byte < 0x20 || byte == 0x7f) {
+      out += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+    } else {
+      out += c;
+    }
   }
   return out;
 }

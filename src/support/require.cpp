@@ -1,6 +1,6 @@
 #include <tickwheel/detail/support/require.hpp>
 
-#include "format.hpp"
+#include "concat.hpp"
 
 #include <array>
 #include <stdexcept>
@@ -11,7 +11,7 @@ namespace {
 
 [[noreturn]] void fail(std::string_view field, std::string_view value, std::string_view allowed) {
   throw std::invalid_argument(
-      fmt_lib::format("tickwheel: {} is {}; it must be {}", field, value, allowed));
+      concat("tickwheel: ", field, " is ", value, "; it must be ", allowed));
 }
 
 }  // namespace
@@ -21,9 +21,11 @@ std::string describe(std::chrono::nanoseconds value) {
       {{1e9, "s"}, {1e6, "ms"}, {1e3, "us"}}};
   const auto count = static_cast<double>(value.count());
   for (const auto& [size, name] : units) {
-    if (count >= size || count <= -size) return fmt_lib::format("{:.6g} {}", count / size, name);
+    if (count >= size || count <= -size) {
+      return concat(to_text(count / size, std::chars_format::general, 6), " ", name);
+    }
   }
-  return fmt_lib::format("{} ns", value.count());
+  return concat(value.count(), " ns");
 }
 
 void reject(std::string_view field, std::chrono::nanoseconds value, std::string_view allowed) {
@@ -31,7 +33,7 @@ void reject(std::string_view field, std::chrono::nanoseconds value, std::string_
 }
 
 void reject(std::string_view field, double value, std::string_view allowed) {
-  fail(field, fmt_lib::format("{}", value), allowed);
+  fail(field, to_text(value), allowed);
 }
 
 }  // namespace tickwheel::detail

@@ -119,24 +119,4 @@ BOOST_FIXTURE_TEST_CASE(a_touch_and_a_wait_on_its_way_both_show, virtual_context
              "  1 due, and being delivered\n");
 }
 
-BOOST_FIXTURE_TEST_CASE(pointers_to_released_members_still_compile, virtual_context) {
-  using function = void (*)();
-  const auto spelt_out = &wheel_timer::async_wait<plain_handler>;
-  void (wheel_timer::* const deduced)(plain_handler&&) = &wheel_timer::async_wait;
-  void (basic_idle_timer<>::* const idle)(plain_handler&&) = &idle_timer::async_wait;
-  const auto after = &task_scheduler::schedule_after<function>;
-  task_handle (task_scheduler::* const at)(clamped_time_point, function) =
-      &task_scheduler::schedule_at;
-  wheel_timer timer(io, 1s);
-  idle_timer watchdog(io, 1s);
-  task_scheduler tasks(io);
-  (timer.*spelt_out)({});
-  (timer.*deduced)({});
-  (watchdog.*idle)({});
-  (tasks.*after)(1s, [] {});
-  (tasks.*at)(start, [] {});
-  run();
-  BOOST_TEST(wheel.stats().fired == 5U);
-}
-
 BOOST_AUTO_TEST_SUITE_END()

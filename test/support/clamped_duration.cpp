@@ -3,9 +3,6 @@
 
 #include "support/fixture.hpp"
 
-#include <spdlog/common.h>
-#include <spdlog/fmt/chrono.h>
-
 #include <atomic>
 #include <limits>
 
@@ -62,16 +59,6 @@ BOOST_AUTO_TEST_CASE(a_class_derived_from_a_duration_saturates_too) {
   struct long_time : hours {};
   long_time value{hours::max()};
   BOOST_TEST(clamped_duration(value).count() == most);
-}
-
-BOOST_AUTO_TEST_CASE(a_bare_number_is_nanoseconds_but_only_when_asked) {
-  BOOST_TEST(clamped_duration(7).count() == 7);
-  BOOST_TEST(clamped_duration(std::numeric_limits<std::uint64_t>::max()).count() == most);
-  static_assert(!std::convertible_to<int, clamped_duration>);
-}
-
-BOOST_AUTO_TEST_CASE(it_formats_as_nanoseconds_do) {
-  BOOST_TEST(spdlog::fmt_lib::format("{0} {0:>8%Q}", clamped_duration(2us)) == "2000ns     2000");
 }
 
 BOOST_AUTO_TEST_CASE(nan_is_refused) {
