@@ -4,6 +4,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/asio/initiation.hpp>
 #include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/queue/delay_state.hpp>
 

@@ -6,6 +6,7 @@
 #include "support/local_pair.hpp"
 #include "support/tracking.hpp"
 
+#include TICKWHEEL_ASIO_HEADER(any_completion_handler.hpp)
 #include TICKWHEEL_ASIO_HEADER(executor.hpp)
 
 BOOST_AUTO_TEST_SUITE(executors_tests)
@@ -88,6 +89,22 @@ BOOST_AUTO_TEST_CASE(an_executor_with_no_context_has_work_held_and_runs_the_step
   CHECK_EACH(depths, (numbers{1, 1}));
   CHECK_EACH(results, codes{timed_out});
   BOOST_TEST(record.work == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_erased_handler_with_no_executor_runs_on_that_of_its_operation) {
+  const io_strand strand = asio::make_strand(io);
+  const auto erased = [&] {
+    return asio::any_completion_handler<void(error_code)>([&](error_code ec) {
+      if (strand.running_in_this_thread()) results.push_back(ec);
+    });
+  };
+  const auto nap = [&] { return async_sleep(strand, 3s, asio::deferred); };
+  async_sleep(strand, 1s, timeout(1h, erased()));
+  async_sleep(strand, 1h, timeout(2s, erased()));
+  async_retry(strand, {}, nap, erased());
+  async_hedge(strand, {}, nap, erased());
+  run();
+  CHECK_EACH(results, (codes{ok, timed_out, ok, ok}));
 }
 
 #if defined(TICKWHEEL_HAS_INVOKE_HOOK)

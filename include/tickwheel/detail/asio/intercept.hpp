@@ -27,27 +27,6 @@ intercepted<std::decay_t<Handler>, Action> intercept(Handler&& handler, Action a
   return {{}, std::forward<Handler>(handler), std::move(action)};
 }
 
-/// The initiation of an operation on a tool, which `asio::cancel_after` can ask for an executor.
-template <class Start>
-struct initiation_on {
-  using executor_type = asio::any_io_executor;
-
-  [[nodiscard]] const executor_type& get_executor() const noexcept { return *executor; }
-
-  template <class... Args>
-  void operator()(Args&&... args) const {
-    start(std::forward<Args>(args)...);
-  }
-
-  const executor_type* executor;
-  Start start;
-};
-
-template <class Start>
-initiation_on<Start> initiate_on(const asio::any_io_executor& ex, Start start) {
-  return {&ex, std::move(start)};
-}
-
 }  // namespace tickwheel::detail
 
 template <template <class, class> class Associator, class Handler, class Action, class Candidate>

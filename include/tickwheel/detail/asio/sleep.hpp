@@ -3,6 +3,7 @@
 // The initiations of `async_sleep` and `async_sleep_until`. `When` is a duration, or a time on
 // either clock.
 
+#include <tickwheel/detail/asio/handler_executor.hpp>
 #include <tickwheel/detail/asio/wait_handler.hpp>
 
 namespace tickwheel::detail {
@@ -36,8 +37,8 @@ struct initiate_sleep_here {
     using executor_type = asio::associated_executor_t<std::decay_t<Handler>, asio::system_executor>;
     static_assert(has_own_executor<std::decay_t<Handler>> && io_executor<executor_type>,
                   "this token has no executor; call async_sleep(executor, delay, token)");
-    initiate_sleep<executor_type>{asio::get_associated_executor(handler, asio::system_executor()),
-                                  site}(std::forward<Handler>(handler), when);
+    initiate_sleep<executor_type>{handler_executor(handler, asio::system_executor()), site}(
+        std::forward<Handler>(handler), when);
   }
 
   call_site site;

@@ -17,7 +17,7 @@ bool may_outlive_context([[maybe_unused]] const Handler& handler,
   if constexpr (!has_serial_executor<Handler>) {
     return false;
   } else if constexpr (io_executor<asio::associated_executor_t<Handler, IoExecutor>>) {
-    const asio::execution_context& theirs = context_of(asio::get_associated_executor(handler, io));
+    const asio::execution_context& theirs = context_of(handler_executor(handler, io));
     return &theirs != &static_cast<const asio::execution_context&>(context_of(io));
   } else {
     return true;

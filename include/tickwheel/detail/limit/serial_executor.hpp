@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/handler_executor.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(any_completion_executor.hpp)
 #include TICKWHEEL_ASIO_HEADER(use_future.hpp)
@@ -38,7 +38,7 @@ concept has_serial_executor =
 template <class Handler, executor IoExecutor>
 auto serial_executor(const Handler& handler, const IoExecutor& io) noexcept {
   if constexpr (has_serial_executor<Handler>) {
-    return asio::get_associated_executor(handler, io);
+    return handler_executor(handler, io);
   } else {
     return io;
   }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tickwheel/detail/asio/hooks.hpp>
-#include <tickwheel/detail/asio/post_result.hpp>
 #include <tickwheel/detail/limit/context_watch.hpp>
+#include <tickwheel/detail/limit/post_result.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
@@ -72,7 +72,8 @@ class composed_state : pinned {
 
   [[nodiscard]] serial_type serial() const noexcept {
     if constexpr (has_serial_executor<Handler>) {
-      return asio::get_associated_executor(handler_);
+      if (!io_) return handler_executor(handler_, asio::system_executor());
+      return handler_executor(handler_, executor());
     } else {
       return executor();
     }
@@ -90,7 +91,7 @@ class composed_state : pinned {
   composed_state(Handler& handler, const Executor& ex)
       : handler_(std::move(handler)),
         io_(std::in_place, ex),
-        handler_work_(hold_work(asio::get_associated_executor(handler_, ex))) {}
+        handler_work_(hold_work(handler_executor(handler_, ex))) {}
 
   struct busy_executor {
     explicit busy_executor(const Executor& ex) : executor(ex), work(hold_work(ex)) {}

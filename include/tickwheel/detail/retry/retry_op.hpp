@@ -1,6 +1,7 @@
 #pragma once
 
-#include <tickwheel/detail/asio/results.hpp>
+#include <tickwheel/detail/asio/initiation.hpp>
+#include <tickwheel/detail/limit/results.hpp>
 #include <tickwheel/detail/retry/attempt_traits.hpp>
 #include <tickwheel/detail/retry/composed_state.hpp>
 #include <tickwheel/detail/retry/retry_plan.hpp>
@@ -256,22 +257,6 @@ class retry_op : public composed_state<retry_op<Handler, Executor, Attempt, Hedg
   bool cancelled_ = false;
 };
 
-template <io_executor Executor, bool Hedged>
-struct initiate_attempts {
-  using executor_type = Executor;
-
-  [[nodiscard]] const executor_type& get_executor() const noexcept { return executor; }
-
-  template <class Handler, class Attempt>
-  void operator()(Handler handler, retry_plan plan, Attempt attempt) const {
-    retry_op<Handler, Executor, Attempt, Hedged>::start(std::move(handler), executor,
-                                                        std::move(plan), std::move(attempt), site);
-  }
-
-  Executor executor;
-  call_site site;
-};
-
 template <bool Hedged, class Token, class Executor, class Attempt>
 auto async_attempts(const Executor& ex, retry_plan plan, Attempt attempt, Token& token,
                     call_site site) {
@@ -280,8 +265,13 @@ auto async_attempts(const Executor& ex, retry_plan plan, Attempt attempt, Token&
         "tickwheel: retry_policy::discard_rejected needs results with default constructors, to "
         "stand in for those that it destroys; wrap them in std::optional");
   }
+  const auto start = [site]<class Handler>(const Executor& on, Handler handler, retry_plan own_plan,
+                                           Attempt own_attempt) {
+    retry_op<Handler, Executor, Attempt, Hedged>::start(std::move(handler), on, std::move(own_plan),
+                                                        std::move(own_attempt), site);
+  };
   return asio::async_initiate<Token, typename results_of<Attempt>::signature>(
-      initiate_attempts<Executor, Hedged>{ex, site}, token, std::move(plan), std::move(attempt));
+      initiate_with(ex, start), token, std::move(plan), std::move(attempt));
 }
 
 /// The default completion token of an executor or a context.

@@ -7,7 +7,7 @@
 // cancelled, which makes an operation of one step safe without a strand; it is recursive because
 // either may complete the operation on the spot.
 
-#include <tickwheel/detail/asio/results.hpp>
+#include <tickwheel/detail/limit/results.hpp>
 #include <tickwheel/detail/stream/stream_alarm.hpp>
 #include <tickwheel/detail/stream/stream_lane.hpp>
 #include <tickwheel/detail/stream/stream_limits.hpp>

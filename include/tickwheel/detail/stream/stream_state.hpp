@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/intercept.hpp>
-#include <tickwheel/detail/asio/post_result.hpp>
+#include <tickwheel/detail/limit/post_result.hpp>
 #include <tickwheel/detail/stream/layers.hpp>
 #include <tickwheel/detail/stream/stream_completion.hpp>
 #include <tickwheel/detail/stream/stream_home.hpp>

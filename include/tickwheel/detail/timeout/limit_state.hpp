@@ -1,9 +1,9 @@
 #pragma once
 
-#include <tickwheel/detail/asio/results.hpp>
 #include <tickwheel/detail/limit/inline_signal.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
 #include <tickwheel/detail/limit/repeats.hpp>
+#include <tickwheel/detail/limit/results.hpp>
 #include <tickwheel/detail/timeout/limit_origin.hpp>
 #include <tickwheel/error.hpp>
 

@@ -2,9 +2,9 @@
 
 #include <tickwheel/detail/asio/allocator_for.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
-#include <tickwheel/detail/asio/post_result.hpp>
 #include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
+#include <tickwheel/detail/limit/post_result.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/timeout/grace.hpp>
@@ -236,9 +236,11 @@ class limited_op final : public limit_state {
     if (std::is_empty_v<own_allocator>) handler_.reset();
   }
 
-  [[nodiscard]] auto serial() const noexcept {
+  [[nodiscard]] typename completion::executor_type serial() const noexcept {
     if constexpr (has_serial_executor<Handler>) {
-      return typename completion::executor_type(asio::get_associated_executor(*handler_));
+      // Only a handler that is bound elsewhere is still there when `io_` has gone.
+      if (!io_) return handler_executor(*handler_, asio::system_executor());
+      return handler_executor(*handler_, *io_);
     } else {
       return *io_;
     }

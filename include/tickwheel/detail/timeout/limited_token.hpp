@@ -145,7 +145,8 @@ struct initiate_limited : initiation_holder<Initiation> {
     } else if constexpr (Spec::has_executor) {
       return (spec.executor);
     } else {
-      return asio::associated_executor_t<Handler>(asio::get_associated_executor(handler));
+      return asio::associated_executor_t<Handler>(
+          handler_executor(handler, asio::system_executor()));
     }
   }
 

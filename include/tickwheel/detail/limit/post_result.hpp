@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tickwheel/detail/asio/asio.hpp>
+#include <tickwheel/detail/asio/handler_executor.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(bind_allocator.hpp)
 #include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
@@ -13,7 +13,7 @@ namespace tickwheel::detail {
 /// Calls `handler(results...)` on the handler's executor, else `io`; inline if already there.
 template <executor IoExecutor, class Handler, class... Results>
 void dispatch_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
-  const auto ex = asio::get_associated_executor(handler, io);
+  const auto ex = handler_executor(handler, io);
   const auto allocator = asio::get_associated_allocator(handler);
   auto call = [handler = std::move(handler), results = std::move(results)]() mutable {
     std::apply(std::move(handler), std::move(results));
@@ -31,7 +31,7 @@ concept can_post = !asio::execution::is_executor<Executor>::value ||
 template <executor IoExecutor, class Handler, class... Results>
   requires can_post<IoExecutor>
 void post_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
-  auto work = hold_work(asio::get_associated_executor(handler, io));
+  auto work = hold_work(handler_executor(handler, io));
   const auto allocator = asio::get_associated_allocator(handler);
   auto hop = [io, work = std::move(work), handler = std::move(handler),
               results = std::move(results)]() mutable {
