@@ -55,7 +55,8 @@ add_suites(limits
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes system/random_program)
 add_suites(limit_reports
-  timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options)
+  timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options
+  retry/temporaries)
 add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
   LIBRARIES tickwheel::replace_steady_timer)

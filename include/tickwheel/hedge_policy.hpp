@@ -4,6 +4,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/support/owning_field.hpp>
 #include <tickwheel/retry_policy.hpp>
 
 #include <chrono>
@@ -24,11 +25,11 @@ struct hedge_policy {
   clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
 
   /// Whether a failure is worth retrying. Null: every one is. One that is not ends the whole hedge.
-  std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
+  detail::owning_field<std::function<retry_decision(const retry_failure&)>> retry_if = nullptr;
 
   /// Asked whenever a further attempt is about to start. Share it between the callers of one
   /// server.
-  std::shared_ptr<retry_budget> budget = nullptr;
+  detail::owning_field<std::shared_ptr<retry_budget>> budget = nullptr;
 
   /// When all attempts must have ended. Takes a time or a `time_budget`.
   clamped_time_point deadline = std::chrono::steady_clock::time_point::max();

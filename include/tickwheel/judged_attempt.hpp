@@ -3,6 +3,7 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <concepts>
+#include <utility>
 
 namespace tickwheel {
 
@@ -18,13 +19,13 @@ namespace tickwheel {
 /// set the policy's `discard_rejected`, or the next attempt may wait for it for ever.
 template <std::move_constructible Attempt, std::move_constructible Judge>
 struct judged_attempt {
+  /// Keeps both functions.
+  judged_attempt(Attempt function, Judge judge)
+      : attempt(std::move(function)), should_retry(std::move(judge)) {}
+
   Attempt attempt;     ///< Starts one attempt.
   Judge should_retry;  ///< The judge.
 };
-
-/// Deduces both types.
-template <class Attempt, class Judge>
-judged_attempt(Attempt, Judge) -> judged_attempt<Attempt, Judge>;
 
 }  // namespace tickwheel
 

@@ -5,6 +5,7 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/support/asio_choice.hpp>
+#include <tickwheel/detail/support/owning_field.hpp>
 #include <tickwheel/retry_budget.hpp>
 
 #include <chrono>
@@ -28,9 +29,11 @@ enum class jitter_mode : std::uint8_t {
 
 /// An attempt that failed. If a judge rejected its results, it has no error and no exception.
 struct retry_failure {
-  std::size_t attempt = 0;       ///< Counts from 1.
-  detail::error_code error;      ///< For an exception, the code that it carries, if any.
-  std::exception_ptr exception;  ///< Null unless the attempt threw.
+  std::size_t attempt = 0;   ///< Counts from 1.
+  detail::error_code error;  ///< For an exception, the code that it carries, if any.
+
+  /// Null unless the attempt threw.
+  detail::owning_field<std::exception_ptr> exception;
 };
 
 /// The answer of a policy's `retry_if`, or of a judge. Converts from `bool`.
@@ -78,13 +81,14 @@ struct retry_policy {
 
   /// Whether a failure is worth retrying. Null: every one is. It is not asked about results that a
   /// judge has rejected.
-  std::function<retry_decision(const retry_failure&)> retry_if = nullptr;
+  detail::owning_field<std::function<retry_decision(const retry_failure&)>> retry_if = nullptr;
 
   /// Called before each delay, with its length.
-  std::function<void(const retry_failure&, std::chrono::nanoseconds)> on_retry = nullptr;
+  detail::owning_field<std::function<void(const retry_failure&, std::chrono::nanoseconds)>>
+      on_retry = nullptr;
 
   /// Stops retries while most attempts fail. Share it between the callers of one server.
-  std::shared_ptr<retry_budget> budget = nullptr;
+  detail::owning_field<std::shared_ptr<retry_budget>> budget = nullptr;
 
   /// When all attempts and delays must have ended. Takes a time or a `time_budget`. If it has
   /// passed already, no attempt starts, and the result is `error::timeout`.
