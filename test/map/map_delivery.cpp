@@ -4,38 +4,13 @@
 #include <tickwheel/wheel_timer.hpp>
 
 #include "support/busy_context.hpp"
+#include "support/failing_executor.hpp"
 
 #include <deque>
 #include <new>
 #include <thread>
 
 BOOST_AUTO_TEST_SUITE(map_delivery_tests)
-
-namespace {
-
-/// Fails to take one function, of its owner's choice.
-struct failing_executor {
-  [[nodiscard]] asio::execution_context& query(asio::execution::context_t /*p*/) const noexcept {
-    return *io;
-  }
-
-  [[nodiscard]] failing_executor require(asio::execution::blocking_t::never_t /*p*/) const {
-    return *this;
-  }
-
-  template <class Function>
-  void execute(Function function) const {
-    if (--*until_failure == 0) throw std::bad_alloc();
-    asio::post(*io, std::move(function));
-  }
-
-  friend bool operator==(const failing_executor&, const failing_executor&) = default;
-
-  asio::io_context* io;
-  int* until_failure;
-};
-
-}  // namespace
 
 // Each callback leaves the strand taken, so the rest pile up there, as on several threads.
 BOOST_AUTO_TEST_CASE(a_map_keeps_time_when_its_callbacks_pile_up_on_a_strand) {

@@ -4,6 +4,13 @@
 
 #include "support/fixture.hpp"
 
+#if !defined(_WIN32)
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#endif
+
 BOOST_AUTO_TEST_SUITE(map_members_tests)
 
 namespace {
@@ -148,10 +155,97 @@ BOOST_AUTO_TEST_CASE(close_returns_the_live_entries_and_lets_run_end) {
   BOOST_TEST(map.insert_or_assign("a", 4) == nullptr);
   BOOST_TEST(map.find_or_emplace("a", 4) == nullptr);
   BOOST_TEST((map.is_closed() && map.empty() && map.close().empty()));
-  io.run();
   CHECK_EACH(log, strings{"10 stale0 expired"});
   BOOST_TEST(pending() == 0U);
+  io.run();
+  BOOST_TEST(log.size() == 1U);
 }
+
+BOOST_AUTO_TEST_CASE(close_hands_over_what_was_evicted_before_it_returns) {
+  map = make({.max_size = 1, .when_full = when_full::evict});
+  for (const char* key : {"a", "b", "c"}) map.insert_or_assign(key, 1);
+  BOOST_TEST(map.close().size() == 1U);
+  CHECK_EACH(log, (strings{"0 a1 evicted", "0 b1 evicted"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_that_throws_in_close_loses_no_other_entry) {
+  int callbacks = 0;
+  expiring_map<int, int> cache(io, 1s, [&](int, int) {
+    if (++callbacks == 1) throw std::runtime_error("callback");
+  });
+  for (int key = 0; key < 5; ++key) cache.insert_or_assign(key, key, key < 3 ? 1s : 1h);
+  wheel.advance(1s);
+  CHECK_THROWS_WITH(cache.close(), std::runtime_error, "callback");
+  BOOST_TEST(cache.close().size() == 2U);
+  BOOST_TEST((callbacks == 3 && pending() == 0));
+}
+
+BOOST_AUTO_TEST_CASE(every_callback_may_close_the_map) {
+  constexpr std::size_t count = 50'000;
+  std::size_t saved = 0;
+  expiring_map<std::size_t, int> cache(io, 1s, [&](std::size_t, int) {
+    const std::size_t returned = cache.close().size();
+    saved += 1 + returned;
+  });
+  for (std::size_t key = 0; key < count; ++key) cache.insert_or_assign(key, 0, key < 9 ? 1h : 1s);
+  run();
+  BOOST_TEST((saved == count && pending() == 0));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_may_destroy_the_map_in_close) {
+  std::optional<counts> doomed;
+  doomed.emplace(io, 1s, [&](const std::string&, int) { doomed.reset(); });
+  for (const char* key : {"a", "b"}) doomed->insert_or_assign(key, 1, 0s);
+  BOOST_TEST(doomed->close().empty());
+  BOOST_TEST((!doomed && pending() == 0));
+}
+
+BOOST_AUTO_TEST_CASE(it_keeps_the_hasher_that_it_made) {
+  struct seeded {
+    std::size_t operator()(int key) const { return static_cast<std::size_t>(key) + seed; }
+    std::size_t seed = static_cast<std::size_t>(++counted_hash::calls);
+  };
+  expiring_map<int, int, seeded> first(io, 1s);
+  for (int key = 0; key < 100; ++key) first.insert_or_assign(key, key);
+  const auto moved = std::move(first);
+  for (int key = 0; key < 100; ++key) BOOST_TEST_REQUIRE(moved.contains(key));
+}
+
+BOOST_AUTO_TEST_CASE(it_can_be_given_its_hasher_and_its_comparison) {
+  const auto hash = [base = 10](int key) { return static_cast<std::size_t>(key % base); };
+  const auto equal = [base = 10](int a, int b) { return a % base == b % base; };
+  expiring_map<int, int, decltype(hash), decltype(equal)> digits(io, 1s, nullptr, {}, hash, equal);
+  for (int key = 0; key < 100; ++key) digits.insert_or_assign(key, key);
+  BOOST_TEST((digits.size() == 10 && *digits.find(3) == 93));
+}
+
+#if !defined(_WIN32) && !defined(BOOST_ASSERT_IS_VOID)
+BOOST_AUTO_TEST_CASE(a_second_thread_in_the_map_fails_an_assertion_that_says_why) {
+  std::array<int, 2> ends{};
+  BOOST_TEST_REQUIRE(::pipe(ends.data()) == 0);
+  const pid_t child = ::fork();
+  BOOST_TEST_REQUIRE(child >= 0);
+  if (child == 0) {
+    ::dup2(ends[1], STDERR_FILENO);
+    static_cast<void>(std::signal(SIGABRT, [](int) { ::_exit(1); }));
+    virtual_context own;
+    counts shared(own.io, 1s, [&](const std::string&, int) {
+      std::thread([&] { shared.touch("b"); }).join();
+      ::_exit(0);
+    });
+    shared.insert_or_assign("a", 1);
+    own.run();
+    ::_exit(0);
+  }
+  ::close(ends[1]);
+  asio::posix::stream_descriptor from_child(io, ends[0]);
+  std::string message;
+  error_code end_of_file;
+  asio::read(from_child, asio::dynamic_buffer(message), end_of_file);
+  ::waitpid(child, nullptr, 0);
+  BOOST_TEST(message.find("two threads are inside one expiring_map") != std::string::npos);
+}
+#endif
 
 BOOST_AUTO_TEST_CASE(keys_and_values_need_only_be_movable) {
   expiring_map<std::unique_ptr<int>, std::unique_ptr<int>> boxes(io, 1s);

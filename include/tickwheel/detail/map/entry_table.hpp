@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -25,11 +26,13 @@ namespace tickwheel::detail {
 template <std::derived_from<entry_header> Entry, class KeyView, class Hash, class Equal>
 class entry_table {
  public:
-  entry_table() { shards_.emplace_back(1, arrays_); }
+  entry_table(Hash hash, Equal equal) : hash_(std::move(hash)), equal_(std::move(equal)) {
+    shards_.emplace_back(1, arrays_);
+  }
 
   /// Mixed, because `std::hash` of an integer is that integer.
-  [[nodiscard]] static std::uint32_t hash_of(KeyView key) {
-    const auto raw = static_cast<std::uint64_t>(Hash()(key));
+  [[nodiscard]] std::uint32_t hash_of(KeyView key) const {
+    const auto raw = static_cast<std::uint64_t>(hash_(key));
     const std::uint64_t mixed = (raw ^ (raw >> 32U)) * 0x9e37'79b9'7f4a'7c15U;
     return static_cast<std::uint32_t>(mixed ^ (mixed >> 32U));
   }
@@ -92,9 +95,10 @@ class entry_table {
   /// which is five to a group.
   static constexpr std::size_t shard_size = std::size_t{5} * table_shard::usual_groups / 2;
 
-  static entry_header** search(const table_shard& shard, KeyView key, std::uint32_t hash) {
+  [[nodiscard]] entry_header** search(const table_shard& shard, KeyView key,
+                                      std::uint32_t hash) const {
     return shard.find(hash, [&](const entry_header& each) {
-      return Equal()(key, static_cast<KeyView>(static_cast<const Entry&>(each).key));
+      return equal_(key, static_cast<KeyView>(static_cast<const Entry&>(each).key));
     });
   }
 
@@ -173,6 +177,10 @@ class entry_table {
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the large table still works.
     }
   }
+
+  // Mutable, since their call operators need not be const.
+  [[no_unique_address]] mutable std::remove_const_t<Hash> hash_;
+  [[no_unique_address]] mutable std::remove_const_t<Equal> equal_;
 
   std::size_t mask_ = 0;  // The number of shards, rounded up to a power of two, less one.
   std::size_t size_ = 0;

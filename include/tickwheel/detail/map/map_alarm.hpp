@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/map/expiry_order.hpp>
+#include <tickwheel/detail/map/thread_check.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
@@ -18,11 +19,14 @@ namespace tickwheel::detail {
 /// A tick sends one visit for each callback that has none on its way. The first visit to arrive
 /// collects the entries for the next tick, since the others may be held up on a strand.
 ///
-/// Only the alarm itself, `callbacks_`, `visits_` and `may_collect_` are shared with the wheel's
+/// One visit at a time is inside the map, even if the executor runs several at once.
+///
+/// Only the alarm itself and the members under the engine's lock are shared with the wheel's
 /// threads. The rest belongs to the map's executor.
 class map_alarm : public limit {
  public:
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] thread_check& threads() noexcept { return threads_; }
 
  protected:
   map_alarm(asio::any_io_executor ex, bool tracks_use, call_site made_at)
@@ -76,6 +80,17 @@ class map_alarm : public limit {
     ring_by(now);
   }
 
+  /// Reads the clock for the engine too, which measures how late each callback is.
+  time_point fresh_time() noexcept { return core_.now(core_.lock()); }
+
+  /// Gives the callback the entry that has awaited it longest.
+  void deliver_next() {
+    auto& entry = leaving_.front<expiring>();
+    entry.unlink();
+    core_.count_fired(core_.lock(), *this, entry.deadline);
+    deliver(entry);
+  }
+
   /// Moves the entries that await the callback to `out`.
   void take_back(list& out) noexcept { out.take_all(leaving_); }
 
@@ -122,8 +137,24 @@ class map_alarm : public limit {
     return later_by(expiry, clock().tick());
   }
 
-  // One callback for each visit, so that each is an Asio handler of its own.
+  // A visit that finds another inside the map leaves its work to that one.
   void act(held_lock& held, const visit_info& what) final {
+    if (++arrived_ > 1) return;
+    const scope_exit however_it_ends([&] {
+      if (!held) held.lock();
+      // After a stop or an exception, the alarm rings again for the work that is left.
+      if (std::exchange(arrived_, 0) == 0) return;
+      visits_ = 0;
+      if (enrolled()) core_.set(held, *this, rings_at_, core_.now(held));
+    });
+    do {
+      serve_visit(held, what);
+      held.lock();
+    } while (--arrived_ != 0 && !core_.stopped(held));
+  }
+
+  // One callback for each visit, so that each is an Asio handler of its own. Releases the lock.
+  void serve_visit(held_lock& held, const visit_info& what) {
     const std::size_t budget = core_.budget(held);
     const time_point now = core_.now(held);
     const bool collects = std::exchange(may_collect_, false);
@@ -132,6 +163,7 @@ class map_alarm : public limit {
     count_down(callbacks_);
     count_down(visits_);
     held.unlock();
+    const thread_check::scope inside(threads_);
     if (collects) order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
     const scope_exit afterwards([&] {
       rings_at_ = never;
@@ -140,10 +172,7 @@ class map_alarm : public limit {
     });
     if (leaving_.empty()) return;
     if (had_none) --joined_;
-    auto& entry = leaving_.front<expiring>();
-    entry.unlink();
-    core_.count_fired(core_.lock(), *this, entry.deadline);
-    deliver(entry);
+    deliver_next();
   }
 
   static void count_down(std::size_t& count) noexcept { count -= std::min<std::size_t>(count, 1); }
@@ -165,10 +194,12 @@ class map_alarm : public limit {
   expiry_order order_;
   list leaving_;
   std::size_t joined_ = 0;  // Entries in `leaving_` that `callbacks_` does not count yet.
+  thread_check threads_;
 
   // Under the engine's lock.
   std::size_t callbacks_ = 0;  // Entries in `leaving_`.
   std::size_t visits_ = 0;     // Sent, and yet to arrive.
+  std::size_t arrived_ = 0;    // The visit inside the map, and those that left their work to it.
   bool may_collect_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <tickwheel/detail/map/entry_store.hpp>
 #include <tickwheel/detail/map/entry_table.hpp>
 #include <tickwheel/detail/map/map_alarm.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/map_capacity.hpp>
 #include <tickwheel/removal_cause.hpp>
@@ -29,7 +30,7 @@ using default_hash =
 template <class Key, class Value, class Hash, class Equal>
 class map_state final : public map_alarm {
  public:
-  using callback = std::function<void(Key&&, Value&&, removal_cause)>;
+  using removal_callback = callback<Key&&, Value&&, removal_cause>;
   using key_view =
       std::conditional_t<std::same_as<Key, std::string> &&
                              std::invocable<const Hash&, std::string_view> &&
@@ -45,19 +46,21 @@ class map_state final : public map_alarm {
   };
   using node_ptr = std::unique_ptr<node, disposer>;
 
-  map_state(const executor_or_context<>& ex, callback on_expiry, const map_capacity& capacity)
+  map_state(const executor_or_context<>& ex, removal_callback on_expiry,
+            const map_capacity& capacity, Hash hash, Equal equal)
       : map_alarm(ex.get(), evicts(capacity), ex.site()),
         on_expiry_(std::move(on_expiry)),
-        capacity_(capacity) {}
+        capacity_(capacity),
+        table_(std::move(hash), std::move(equal)) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return table_.size(); }
   [[nodiscard]] bool closed() const noexcept { return closed_; }
 
   [[nodiscard]] node* find(key_view key) const {
-    return if_live(table_.find(key, table::hash_of(key)));
+    return if_live(table_.find(key, table_.hash_of(key)));
   }
 
-  bool touch(key_view key) { return renew(table_.find(key, table::hash_of(key))) != nullptr; }
+  bool touch(key_view key) { return renew(table_.find(key, table_.hash_of(key))) != nullptr; }
 
   node_ptr remove(key_view key) {
     node* const entry = find(key);
@@ -71,14 +74,14 @@ class map_state final : public map_alarm {
   /// destructor of a value that this replaces removes the new one.
   template <class From>
   node* insert(Key&& key, From&& value, duration time_to_live) {
-    const std::uint32_t hash = table::hash_of(key);
+    const std::uint32_t hash = table_.hash_of(key);
     return add(hash, time_to_live, std::move(key), std::forward<From>(value));
   }
 
   /// `key` is a `key_view`, or a `Key` to move from.
   template <class KeySource, class... Args>
   node* find_or_emplace(bool renews, duration time_to_live, KeySource&& key, Args&&... args) {
-    const std::uint32_t hash = table::hash_of(key);
+    const std::uint32_t hash = table_.hash_of(key);
     node* const found = table_.find(key, hash);
     if (node* const live = renews ? renew(found) : if_live(found)) return live;
     return add(hash, time_to_live, std::forward<KeySource>(key), std::forward<Args>(args)...);
@@ -115,18 +118,22 @@ class map_state final : public map_alarm {
   /// Entries that have expired still go to the callback, unless `all`.
   void clear(bool all) noexcept {
     list dying;
-    remove_live(dying);
+    remove_live(dying, clock().now());
     if (all) take_back(dying);
     rest_if_empty();
     dispose_all(dying);
   }
 
+  /// The live entries stay in the map until the callbacks are over, so that none is lost if one of
+  /// those throws.
   std::vector<std::pair<Key, Value>> close() {
+    const boost::intrusive_ptr<map_state> keep(this);
+    closed_ = true;
+    deliver_expired();
     std::vector<std::pair<Key, Value>> rest;
     rest.reserve(table_.size());
-    closed_ = true;
     list live;
-    remove_live(live);
+    remove_live(live, time_point::min());
     rest_if_empty();
     const scope_exit however_it_ends([&] { dispose_all(live); });
     for (list_node* each = live.next; each != &live; each = each->next) {
@@ -220,7 +227,7 @@ class map_state final : public map_alarm {
     if (store_.walking()) return &successor;
     const boost::intrusive_ptr<map_state> keep(this);
     if (!successor.in_table) {
-      // It awaits the callback, and only the map's destruction can take it from there.
+      // It awaits the callback, and only `close` or the map's destruction can take it from there.
       replaced.reset();
       return has_callbacks_to_make() ? &successor : nullptr;
     }
@@ -253,9 +260,28 @@ class map_state final : public map_alarm {
     table_.erase(entry);
   }
 
-  /// Empties the table. The entries that have expired go on to the callback.
-  void remove_live(list& live) noexcept {
-    const time_point now = clock().now();
+  /// Gives the callback every entry that has expired or been evicted.
+  void deliver_expired() {
+    // A callback that calls `close` would otherwise recurse once for each entry.
+    if (std::exchange(closing_, true)) return;
+    const scope_exit however_it_ends([this] {
+      closing_ = false;
+      rest_if_empty();
+    });
+    const time_point now = fresh_time();
+    std::vector<node*> expired;
+    table_.for_each([&](node& entry) {
+      if (entry.deadline <= now) expired.push_back(&entry);
+    });
+    for (node* const entry : expired) {
+      unlist(*entry);
+      hand_over(*entry, now);
+    }
+    while (has_callbacks_to_make()) deliver_next();
+  }
+
+  /// Empties the table. The entries that had expired by `now` go on to the callback.
+  void remove_live(list& live, time_point now) noexcept {
     table_.clear([&](node& entry) {
       order().erase(entry);
       if (entry.deadline <= now) {
@@ -266,9 +292,10 @@ class map_state final : public map_alarm {
     });
   }
 
-  callback on_expiry_;
+  removal_callback on_expiry_;
   map_capacity capacity_;
   bool closed_ = false;
+  bool closing_ = false;  // `close` is calling the callback.
   entry_store<node> store_;
   table table_;
 };
