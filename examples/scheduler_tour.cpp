@@ -1,11 +1,17 @@
 // task_scheduler: timed functions, for code that has no event loop of its own.
 
+#include <tickwheel/async_sleep.hpp>
 #include <tickwheel/task_scheduler.hpp>
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <future>
 #include <iostream>
 #include <stdexcept>
+#include <string>
 
+namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
 int main() {
@@ -37,7 +43,14 @@ int main() {
 
   // An exception is logged as a warning, and harms no other task.
   tasks.schedule_after(10ms, [] { throw std::runtime_error("the disk is full"); });
-  tasks.submit_after(20ms, [] { std::cout << "still running\n"; }).result.get();
+
+  // [scheduler_coroutine]
+  auto report = tasks.submit_after(10ms, []() -> asio::awaitable<std::string> {
+    co_await tickwheel::async_sleep(10ms, asio::use_awaitable);
+    co_return "still running";
+  });
+  std::cout << report.result.get() << '\n';
+  // [/scheduler_coroutine]
 
   // [scheduler_stop]
   tasks.schedule_after(24h, [] { std::cout << "tomorrow\n"; });

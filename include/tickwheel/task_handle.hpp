@@ -25,7 +25,8 @@ class task_handle {
   /// Refers to no task, so every member that returns a `bool` returns false.
   task_handle() noexcept = default;
 
-  /// Cancels the task, and returns whether this prevented a run. It never waits for a running task.
+  /// Cancels the task, and returns whether this prevented a run. It never waits for a running task,
+  /// and does not interrupt one. That task sees `is_cancelled()`, and cannot be rescheduled.
   ///
   /// The task's captures are released before it returns or, if the task is running, right after
   /// that run.
@@ -36,7 +37,7 @@ class task_handle {
   /// Moves the next run, either way. A running task, periodic or not, runs again then.
   ///
   /// Returns false if the task was cancelled or has finished. For a one-off task that is running,
-  /// throws as `task_scheduler::schedule_at` does.
+  /// throws `system_error` with `error::too_many_timers` at the pending cap.
   bool reschedule_at(clamped_time_point when) const {  // NOLINT(modernize-use-nodiscard)
     return task_ && task_->reschedule(when);
   }
@@ -46,7 +47,7 @@ class task_handle {
     return task_ && task_->reschedule(detail::later_by(task_->now(), delay));
   }
 
-  /// Whether `cancel`, `stop` or a failure ended it.
+  /// Whether a failure ended it, or `cancel` or `stop` came before its last run was over.
   [[nodiscard]] bool is_cancelled() const noexcept { return task_ && task_->cancelled(); }
 
   /// Whether its last run has started. A periodic task never expires.

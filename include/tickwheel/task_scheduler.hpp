@@ -3,32 +3,21 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/clamped_wall_time.hpp>
-#include <tickwheel/detail/limit/dispatch_visit.hpp>
+#include <tickwheel/detail/scheduler/promising.hpp>
 #include <tickwheel/detail/scheduler/scheduler_thread.hpp>
+#include <tickwheel/detail/scheduler/task_executor.hpp>
 #include <tickwheel/detail/scheduler/task_function.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/task_handle.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(post.hpp)
-
 #include <cstdint>
-#include <functional>
 #include <future>
-#include <initializer_list>
 #include <memory>
 #include <vector>
 
 namespace tickwheel {
-
-namespace detail {
-
-/// Nothing converts to this, so only empty braces make a list of it.
-struct no_value {
-  explicit no_value() = default;
-};
-
-}  // namespace detail
 
 /// What a periodic task does after a run that threw.
 enum class on_failure : std::uint8_t {
@@ -50,6 +39,11 @@ struct task_future {
 /// warning. Scheduling throws `system_error` with `error::stopped` after `stop`, and with
 /// `error::too_many_timers` at the pending cap.
 ///
+/// A task may be a coroutine, which returns an `asio::awaitable`. It is spawned on the scheduler's
+/// executor, and its run lasts until it ends.
+///
+/// Leave each `where` out. It is the file and line of the call, for `describe_pending`.
+///
 /// Thread safety: every member is safe from a task. It is safe from any thread too, unless
 /// `wheel_options::single_threaded` is set or Asio's locking is off. Neither can be so for a
 /// scheduler with a thread of its own.
@@ -59,7 +53,7 @@ class task_scheduler {
 
   /// Runs tasks on an executor or an execution context.
   explicit task_scheduler(const detail::executor_or_context<>& ex)
-      : executor_(ex.get()), tasks_(make_scheduler(executor_, ex.site())) {}
+      : executor_(ex.get()), tasks_(make_scheduler(executor_, nullptr, ex.site())) {}
 
   /// Runs tasks one after another on a thread of its own, which starts with the first task.
   task_scheduler() : task_scheduler(wheel_options()) {}
@@ -68,10 +62,10 @@ class task_scheduler {
   ///
   /// Throws `std::invalid_argument` for options out of range, and for `single_threaded`.
   explicit task_scheduler(const wheel_options& options,
-                          std::function<void()> on_thread_start = nullptr)
+                          detail::callback<> on_thread_start = nullptr)
       : thread_(std::make_unique<detail::scheduler_thread>(options, std::move(on_thread_start))),
-        executor_(thread_->executor()),
-        tasks_(make_scheduler(executor_, {})) {}
+        executor_(thread_->context().get_executor()),
+        tasks_(make_scheduler(executor_, &thread_->context(), {})) {}
 
   task_scheduler(const task_scheduler&) = delete;             ///< Fixed in place.
   task_scheduler(task_scheduler&&) = delete;                  ///< Fixed in place.
@@ -80,8 +74,8 @@ class task_scheduler {
 
   /// Cancels the pending tasks and logs how many.
   ///
-  /// Joins the scheduler's own thread, unless called there. On any other executor, it does not wait
-  /// for a running task.
+  /// Joins the scheduler's own thread, unless called there, and so waits for the running tasks,
+  /// suspended coroutines included. On any other executor, it does not wait.
   ~task_scheduler() {
     tasks_->drop_all();
     if (thread_) thread_->finish();
@@ -97,135 +91,76 @@ class task_scheduler {
 
   /// Runs `function` once, `delay` from now.
   template <detail::task_function F>
-  task_handle schedule_after(clamped_duration delay, F function) {
-    return add({}, delay, std::move(function), detail::run_once());
+  task_handle schedule_after(clamped_duration delay, F function,
+                             detail::call_site where = detail::call_site::current()) {
+    return add(where, delay, std::move(function), detail::run_once());
   }
 
   /// Runs `function` once, at `when`. If that has passed, it runs promptly, but not inline.
   template <detail::task_function F>
-  task_handle schedule_at(clamped_time_point when, F function) {
-    return add({}, when, std::move(function), detail::run_once());
+  task_handle schedule_at(clamped_time_point when, F function,
+                          detail::call_site where = detail::call_site::current()) {
+    return add(where, when, std::move(function), detail::run_once());
   }
 
   /// Runs `function` once, at a time on the wall clock. It follows steps of that clock as
   /// `wall_timer` does, until it is rescheduled.
-  template <int = 0, class Duration, detail::task_function F>
-  task_handle schedule_at(std::chrono::sys_time<Duration> when, F function,
+  template <detail::task_function F>
+  task_handle schedule_at(clamped_wall_time when, F function,
                           detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_wall_time(when), std::move(function), detail::run_by_wall_clock());
+    return add(where, when, std::move(function), detail::run_by_wall_clock());
   }
 
   /// Run `n` is due at `initial + n * period` from now. Late runs follow each other without a
   /// pause, and never overlap. Throws `std::invalid_argument` unless `period` is positive.
   template <detail::task_function F>
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
-                                     on_failure failure = on_failure::keep_going) {
-    return schedule_at_fixed_rate(initial, period, std::move(function), missed_tick::burst,
-                                  failure);
+                                     on_failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return schedule_at_fixed_rate(initial, period, std::move(function), missed_tick::burst, failure,
+                                  where);
   }
 
   /// As above, but `missed` says what follows a run that ends a whole period after it was due.
   template <detail::task_function F>
   task_handle schedule_at_fixed_rate(clamped_duration initial, clamped_duration period, F function,
                                      missed_tick missed,
-                                     on_failure failure = on_failure::keep_going) {
-    return add({}, initial, std::move(function), every(period, missed, failure));
+                                     on_failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return add(where, initial, std::move(function), every(period, missed, failure));
   }
 
   /// Each run is due `period` after the previous one ended. Throws `std::invalid_argument` unless
   /// `period` is positive.
   template <detail::task_function F>
   task_handle schedule_with_fixed_delay(clamped_duration initial, clamped_duration period,
-                                        F function, on_failure failure = on_failure::keep_going) {
-    return add({}, initial, std::move(function), every(period, std::nullopt, failure));
+                                        F function, on_failure failure = on_failure::keep_going,
+                                        detail::call_site where = detail::call_site::current()) {
+    return add(where, initial, std::move(function), every(period, std::nullopt, failure));
   }
 
   /// As `schedule_after`, but the result or exception goes to a future, and is not logged.
   template <detail::task_function F>
-  [[nodiscard]] task_future<detail::task_result<F>> submit_after(clamped_duration delay,
-                                                                 F function) {
-    return submit({}, delay, std::move(function));
+  [[nodiscard]] task_future<detail::task_result<F>> submit_after(
+      clamped_duration delay, F function, detail::call_site where = detail::call_site::current()) {
+    return submit(where, delay, std::move(function));
   }
 
   /// As `submit_after`, at `when`.
   template <detail::task_function F>
-  [[nodiscard]] task_future<detail::task_result<F>> submit_at(clamped_time_point when, F function) {
-    return submit({}, when, std::move(function));
-  }
-
-  /// @cond
-  // The same members, which also learn their caller's line. They are the better match for a chrono
-  // value, and the ones above stay what a pointer to a member names.
-
-  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
-  task_handle schedule_after(When&& when, F function,
-                             detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
-               detail::run_once());
-  }
-
-  template <int = 0, std::convertible_to<clamped_time_point> When, detail::task_function F>
-  task_handle schedule_at(When&& when, F function,
-                          detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_time_point(std::forward<When>(when)), std::move(function),
-               detail::run_once());
-  }
-
-  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
-  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
-                                     std::same_as<missed_tick> auto missed,
-                                     on_failure failure = on_failure::keep_going,
-                                     detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
-               every(period, missed, failure));
-  }
-
-  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F,
-            std::same_as<on_failure> Failure = on_failure>
-  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
-                                     Failure failure = on_failure::keep_going,
-                                     detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
-               every(period, missed_tick::burst, failure));
-  }
-
-  // Lets `{}` as the last argument mean `on_failure::keep_going`, and not a `missed_tick`.
-  template <int = 0, std::convertible_to<clamped_duration> When = clamped_duration,
-            detail::task_function F>
-  task_handle schedule_at_fixed_rate(When&& when, clamped_duration period, F function,
-                                     std::initializer_list<detail::no_value> /*braces*/,
-                                     detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
-               every(period, missed_tick::burst, on_failure::keep_going));
-  }
-
-  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
-  task_handle schedule_with_fixed_delay(When&& when, clamped_duration period, F function,
-                                        on_failure failure = on_failure::keep_going,
-                                        detail::call_site where = detail::call_site::current()) {
-    return add(where, clamped_duration(std::forward<When>(when)), std::move(function),
-               every(period, std::nullopt, failure));
-  }
-
-  template <int = 0, std::convertible_to<clamped_duration> When, detail::task_function F>
-  [[nodiscard]] task_future<detail::task_result<F>> submit_after(
-      When&& when, F function, detail::call_site where = detail::call_site::current()) {
-    return submit(where, clamped_duration(std::forward<When>(when)), std::move(function));
-  }
-
-  template <int = 0, std::convertible_to<clamped_time_point> When, detail::task_function F>
   [[nodiscard]] task_future<detail::task_result<F>> submit_at(
-      When&& when, F function, detail::call_site where = detail::call_site::current()) {
-    return submit(where, clamped_time_point(std::forward<When>(when)), std::move(function));
+      clamped_time_point when, F function, detail::call_site where = detail::call_site::current()) {
+    return submit(where, when, std::move(function));
   }
-  /// @endcond
 
-  /// Cancels every task with a run still to come, and returns how many. Unlike `stop`, it leaves
-  /// the scheduler open to further tasks.
+  /// Cancels every task with a run still to come, and returns how many. A task that is running
+  /// cannot be rescheduled afterwards. Unlike `stop`, it leaves the scheduler open to further
+  /// tasks.
   std::size_t cancel() noexcept {
     std::size_t cancelled = 0;
     // A capture's destructor may schedule more.
-    for (const std::size_t most = pending(); cancelled < most && tasks_->cancel_one();) ++cancelled;
+    const std::size_t most = tasks_->cancel_running();
+    while (cancelled < most && tasks_->cancel_one()) ++cancelled;
     return cancelled;
   }
 
@@ -235,7 +170,6 @@ class task_scheduler {
     std::vector<task_handle> unrun;
     unrun.reserve(tasks_->stop());
     while (auto task = tasks_->cancel_one()) unrun.push_back(detail::handle_access::to(task));
-    if (thread_) thread_->stop();
     return unrun;
   }
 
@@ -248,15 +182,13 @@ class task_scheduler {
  private:
   using scheduler_ptr = boost::intrusive_ptr<detail::scheduler>;
 
-  static scheduler_ptr make_scheduler(const executor_type& ex, detail::call_site made_at) {
+  static scheduler_ptr make_scheduler(const executor_type& ex,
+                                      detail::asio::io_context* own_context,
+                                      detail::call_site made_at) {
     detail::driver& home = detail::driver_of(ex);
-    if (detail::runs_anywhere_on(home.context(), ex))
-      return new detail::scheduler(home.core(), nullptr, made_at);
-    auto dispatch = std::make_shared<detail::scheduler::dispatcher>(
-        [ex](detail::limit& task, const detail::limit::visit_info& what) {
-          detail::dispatch_visit(ex, task, what);
-        });
-    return new detail::scheduler(home.core(), std::move(dispatch), made_at);
+    return new detail::scheduler(home.core(),
+                                 std::make_shared<detail::task_executor>(ex, own_context),
+                                 detail::runs_anywhere_on(home.context(), ex), made_at);
   }
 
   static detail::run_every every(clamped_duration period, std::optional<missed_tick> fixed_rate,

@@ -31,8 +31,24 @@ void scheduler::enroll(held_lock& held, task& entry) {
     held.unlock();
     throw system_error(why, "tickwheel: cannot schedule the task");
   }
+  add_pending(entry);
+}
+
+void scheduler::add_pending(task& entry) noexcept {
+  entry.task_hook::unlink();
+  entry.expired_ = false;
   waiting_.push_back(entry);
   ++size_;
+}
+
+void scheduler::cancel_running(const held_lock& /*held*/) noexcept {
+  running_.clear_and_dispose([](task* entry) { entry->cancelled_ = true; });
+}
+
+std::size_t scheduler::cancel_running() noexcept {
+  const held_lock held = core_->lock();
+  cancel_running(held);
+  return size_;
 }
 
 void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexcept {
@@ -69,12 +85,13 @@ void scheduler::add(task& entry, wall_time when, call_site where) {
 
 std::size_t scheduler::stop() noexcept {
   // Handles keep this object alive, perhaps for longer than the executor's context.
-  std::shared_ptr<const dispatcher> released;
+  std::shared_ptr<const task_dispatcher> released;
   boost::intrusive_ptr<task> cancelled;
   const held_lock held = core_->lock();
   cancelled = finish_cancel(held);
   stopped_ = true;
-  released.swap(dispatch_);
+  cancel_running(held);
+  released.swap(dispatcher_);
   return size_;
 }
 
@@ -82,6 +99,7 @@ boost::intrusive_ptr<task> scheduler::cancel_one() noexcept {
   boost::intrusive_ptr<task> previous;
   held_lock held = core_->lock();
   previous = finish_cancel(held);
+  cancel_running(held);
   if (size_ == 0) return nullptr;
   boost::intrusive_ptr<task> next(&(ready_.empty() ? waiting_ : ready_).front());
   next->drop(held);
@@ -122,8 +140,8 @@ bool task::should_visit(held_lock& held, time_point /*now*/) {
   if (owner.stopped_) return false;
   if (periodic && (running_ || ready_)) ++missed_turns_;
   if (running_) return false;
-  if (!owner.has_executor_) {
-    run(held);
+  if (owner.runs_anywhere_) {
+    if (begin_run(held)) run(held);
     return false;
   }
   if (ready_) return true;
@@ -134,16 +152,19 @@ bool task::should_visit(held_lock& held, time_point /*now*/) {
 }
 
 void task::visit(time_point now) {
-  const auto dispatch = [this] {
-    const held_lock held = core().lock();
-    return owner_->dispatch_;
-  }();
-  // If another visit has run this task, this one was owed to the next.
+  const auto executor = dispatcher(core().lock());
+  // Each ready task needs one visit, though not its own. With one lost, the last has to ring again.
   scope_exit if_it_fails([&] {
+    scheduler& owner = *owner_;
     const held_lock held = core().lock();
-    if (!owner_->ready_.empty()) core().set(held, owner_->ready_.front(), now, now);
+    if (owner.ready_.empty()) return;
+    task& last = owner.ready_.back();
+    owner.ready_.pop_back();
+    owner.waiting_.push_back(last);
+    last.ready_ = false;
+    core().set(held, last, now, now);
   });
-  if (dispatch) (*dispatch)(*this, {now});
+  if (executor) executor->dispatch(*this, {now});
   if_it_fails.dismiss();
 }
 
@@ -154,34 +175,33 @@ void task::act(held_lock& held, const visit_info& /*what*/) {
   const boost::intrusive_ptr<task> first(&owner.ready_.front());
   owner.waiting_.splice(owner.waiting_.end(), owner.ready_, owner.ready_.begin());
   first->ready_ = false;
-  first->run(held);
+  if (first->begin_run(held)) first->run(held);
   if (held) held.unlock();
 }
 
-void task::run(held_lock& held) {
-  while (run_once(held)) --missed_turns_;
-}
-
-// Returns whether to run again at once.
-bool task::run_once(held_lock& held) {
+// Returns false if the task is not due after all.
+bool task::begin_run(const held_lock& held) noexcept {
   scheduler& owner = *owner_;
   engine& core = *owner.core_;
   if (core.stepped_back(held, *this)) return false;
   if (on_wall_clock) due_ = expiry;
   core.count_fired(held, *this, due_);
   running_ = true;
-  if (!periodic) owner.withdraw(held, *this, outcome::fired);
-  held.unlock();
-  bool failed = false;
-  try {
-    invoke();
-  } catch (...) {
-    failed = true;
-    owner.log_exception("a task");
+  if (!periodic) {
+    owner.withdraw(held, *this, outcome::fired);
+    owner.running_.push_back(*this);
+    expired_ = true;
   }
-  held.lock();
+  return true;
+}
+
+bool task::end_run(bool failed) noexcept {
+  scheduler& owner = *owner_;
+  engine& core = *owner.core_;
+  held_lock held = core.lock();
   running_ = false;
   if (!enrolled()) {
+    task_hook::unlink();
     held.unlock();
     release_function();
     return false;
@@ -195,9 +215,25 @@ bool task::run_once(held_lock& held) {
   if (!rescheduled_) due_ = *again;
   rescheduled_ = false;
   if (due_ > now || owner.stopped_) missed_turns_ = 0;
-  if (missed_turns_ != 0 && !core.stopped(held)) return true;
+  if (missed_turns_ != 0 && !core.stopped(held)) {
+    --missed_turns_;
+    return begin_run(held);
+  }
   core.set(held, *this, due_, now);
   return false;
+}
+
+void task::put_back() noexcept {
+  const held_lock held = core().lock();
+  if (!enrolled() && !cancelled_ && core().enroll(held, *this, false)) owner_->add_pending(*this);
+  rescheduled_ = true;
+  missed_turns_ = 0;
+}
+
+void task::log_exception() const noexcept { owner_->log_exception("a task"); }
+
+std::shared_ptr<const task_dispatcher> task::dispatcher(const held_lock& /*held*/) const noexcept {
+  return owner_->dispatcher_;
 }
 
 // Releases the lock.
@@ -218,7 +254,11 @@ bool task::cancel() noexcept {
   boost::intrusive_ptr<task> previous;
   scheduler& owner = *owner_;
   held_lock held = owner.core_->lock();
-  if (!enrolled()) return false;
+  if (!enrolled()) {
+    // This prevents no run, but the task can no longer be rescheduled.
+    if (running_) cancelled_ = true;
+    return false;
+  }
   if (!in_wheel() || ready_ || running_ || owner.stopped_) {
     drop(held);
     return true;
@@ -260,7 +300,7 @@ bool task::cancelled() const noexcept {
 
 bool task::expired() const noexcept {
   const held_lock held = owner_->core_->lock();
-  return !cancelled_ && !enrolled();
+  return expired_;
 }
 
 time_point task::due() const noexcept {

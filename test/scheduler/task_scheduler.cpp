@@ -1,5 +1,6 @@
 #include <tickwheel/task_scheduler.hpp>
 
+#include "support/failing_executor.hpp"
 #include "support/fixture.hpp"
 #include "support/log_capture.hpp"
 
@@ -129,6 +130,53 @@ BOOST_AUTO_TEST_CASE(a_task_may_destroy_its_scheduler_and_a_handle_outlive_it) {
       log.lines(),
       strings{
           "warning tickwheel: a task_scheduler was destroyed with 1 pending task(s), now dropped"});
+}
+
+BOOST_AUTO_TEST_CASE(scheduling_after_stop_starts_no_thread) {
+  bool started = false;
+  {
+    task_scheduler tasks({}, [&] { started = true; });
+    tasks.stop();
+    BOOST_TEST(thrown_code([&] { tasks.schedule_after(0s, [] {}); }) == error_code(error::stopped));
+  }
+  BOOST_TEST(!started);
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_is_cancelled_while_it_runs_cannot_reschedule_itself) {
+  using owner = std::optional<task_scheduler>;
+  const std::vector<std::function<void(owner&, const task_handle&)>> ways{
+      [](owner&, const task_handle& task) { BOOST_TEST(!task.cancel()); },
+      [](owner& all, const task_handle&) { BOOST_TEST(all->cancel() == 0U); },
+      [](owner& all, const task_handle&) { BOOST_TEST(all->stop().empty()); },
+      [](owner& all, const task_handle&) { all.reset(); }};
+  for (const auto& way : ways) {
+    virtual_context c;
+    owner tasks(c.io);
+    int runs = 0;
+    int refusals = 0;
+    const task_handle task = tasks->schedule_after(1s, [&](const task_handle& self) {
+      if (++runs > 1) return;
+      way(tasks, self);
+      if (!self.reschedule_after(1s)) ++refusals;
+    });
+    c.run();
+    BOOST_TEST((runs == 1 && refusals == 1 && task.is_cancelled() && task.is_expired()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_task_is_lost_if_the_executor_fails_to_take_one) {
+  constexpr int count = 4;
+  for (int nth = 1; nth <= count; ++nth) {
+    virtual_context c;
+    int until_failure = nth;
+    int runs = 0;
+    task_scheduler tasks(failing_executor{&c.io, &until_failure});
+    for (int i = 0; i < count; ++i) tasks.schedule_after(1s, [&] { ++runs; });
+    BOOST_CHECK_THROW(c.advance(1s), std::bad_alloc);
+    c.poll();
+    BOOST_TEST(runs == count);
+    BOOST_TEST(c.pending() == 0U);
+  }
 }
 
 BOOST_FIXTURE_TEST_SUITE(on_virtual_time, scheduling)

@@ -9,7 +9,6 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -17,6 +16,16 @@
 namespace tickwheel::detail {
 
 class scheduler;
+
+/// Takes a task to the tasks' executor.
+class task_dispatcher : pinned {
+ public:
+  virtual void dispatch(limit& task, const limit::visit_info& what) const = 0;
+
+ protected:
+  task_dispatcher() = default;
+  ~task_dispatcher() = default;
+};
 
 using task_hook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
@@ -32,11 +41,29 @@ class task : public limit, public task_hook {
   [[nodiscard]] time_point due() const noexcept;
   [[nodiscard]] time_point now() const noexcept;
 
+  // For the run in progress.
+
+  /// Returns true if the next run has begun already, and the caller has to make that one too.
+  bool end_run(bool failed) noexcept;
+
+  /// The function could not be called. After `end_run`, this run is due again.
+  void put_back() noexcept;
+
+  /// Precondition: in a catch block.
+  void log_exception() const noexcept;
+
+  /// Null once the scheduler has stopped.
+  [[nodiscard]] std::shared_ptr<const task_dispatcher> dispatcher(
+      const held_lock& held) const noexcept;
+
  protected:
   task(scheduler& owner, bool repeats) noexcept;
   ~task() = default;
 
-  virtual void invoke() = 0;
+  /// A run has begun. Releases the lock, calls the function, and calls `end_run` when that has
+  /// ended, which for a coroutine may be later.
+  virtual void run(held_lock& held) = 0;
+
   virtual void release_function() noexcept = 0;
 
   /// When a periodic task runs next, or nothing if it does not.
@@ -54,8 +81,7 @@ class task : public limit, public task_hook {
   void visit(time_point now) final;
   void act(held_lock& held, const visit_info& what) final;
   void abandon(held_lock& held) noexcept final;
-  void run(held_lock& held);
-  bool run_once(held_lock& held);
+  bool begin_run(const held_lock& held) noexcept;
   void drop(held_lock& held) noexcept;
 
   boost::intrusive_ptr<scheduler> owner_;
@@ -65,6 +91,7 @@ class task : public limit, public task_hook {
   bool running_ : 1 = false;
   bool rescheduled_ : 1 = false;  // While running.
   bool cancelled_ : 1 = false;
+  bool expired_ : 1 = false;  // Its last run has begun.
 
   // Turns that came while it was running, or on its way to. The run makes up for them.
   std::uint32_t missed_turns_ = 0;
@@ -72,15 +99,13 @@ class task : public limit, public task_hook {
 
 class scheduler : public boost::intrusive_ref_counter<scheduler> {
  public:
-  /// Takes a task to the tasks' executor.
-  using dispatcher = std::function<void(limit&, const limit::visit_info&)>;
-
-  /// Without a dispatcher, tasks run on whichever thread of the context finds them due.
-  scheduler(engine& core, std::shared_ptr<const dispatcher> dispatch, call_site made_at) noexcept
+  /// With `runs_anywhere`, tasks start on whichever thread of the context finds them due.
+  scheduler(engine& core, std::shared_ptr<const task_dispatcher> dispatcher, bool runs_anywhere,
+            call_site made_at) noexcept
       : core_(core.share(core.lock())),
         made_at_(made_at),
-        dispatch_(std::move(dispatch)),
-        has_executor_(dispatch_ != nullptr) {}
+        dispatcher_(std::move(dispatcher)),
+        runs_anywhere_(runs_anywhere) {}
 
   [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
 
@@ -91,7 +116,11 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   /// Refuses new tasks and holds back the pending ones. Returns how many those are.
   std::size_t stop() noexcept;
 
-  /// Cancels one pending task and returns it, or null.
+  /// Cancels the one-off tasks that are running, so that they cannot reschedule themselves. Returns
+  /// how many tasks are pending.
+  std::size_t cancel_running() noexcept;
+
+  /// As `cancel_running`. Also cancels one pending task and returns it, or null.
   boost::intrusive_ptr<task> cancel_one() noexcept;
 
   /// Stops, cancels everything, and logs how much that was.
@@ -109,15 +138,18 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   using task_list = boost::intrusive::list<task, boost::intrusive::constant_time_size<false>>;
 
   void enroll(held_lock& held, task& entry);
+  void add_pending(task& entry) noexcept;
+  void cancel_running(const held_lock& held) noexcept;
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
   [[nodiscard]] boost::intrusive_ptr<task> finish_cancel(const held_lock& held) noexcept;
 
   engine::reference core_;
   call_site made_at_;
-  std::shared_ptr<const dispatcher> dispatch_;  // Released by `stop`.
-  bool has_executor_;
+  std::shared_ptr<const task_dispatcher> dispatcher_;  // Released by `stop`.
+  bool runs_anywhere_;
   task_list waiting_;
-  task_list ready_;  // In the order that they became due, whichever visit arrives first.
+  task_list ready_;    // In the order that they became due, whichever visit arrives first.
+  task_list running_;  // One-off tasks in a run, with no other to come.
 
   // The task that was cancelled last. It stays in its lists until the next one is, by when its
   // neighbours there have been fetched from memory. Null once stopped.

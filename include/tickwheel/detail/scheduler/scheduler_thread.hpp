@@ -1,13 +1,13 @@
 #pragma once
 
 #include <tickwheel/detail/scheduler/scheduler.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(executor_work_guard.hpp)
 #include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -18,7 +18,7 @@ namespace tickwheel::detail {
 /// The context and thread of a `task_scheduler` that was given no executor.
 class scheduler_thread : pinned {
  public:
-  scheduler_thread(const wheel_options& options, std::function<void()> on_start)
+  scheduler_thread(const wheel_options& options, callback<> on_start)
       : on_start_(std::move(on_start)) {
     if (options.single_threaded) {
       throw std::invalid_argument(
@@ -28,9 +28,9 @@ class scheduler_thread : pinned {
     asio::make_service<wheel_timer_service>(*io_, options);
   }
 
-  /// Must be called before destruction. From the thread itself, lets it end on its own.
+  /// Waits for the thread, which ends once its context is stopped. From the thread itself, lets it
+  /// end on its own. Call it before destruction.
   void finish() noexcept {
-    stop();
     if (!thread_.joinable()) return;
     if (thread_.get_id() == std::this_thread::get_id()) {
       thread_.detach();
@@ -39,22 +39,19 @@ class scheduler_thread : pinned {
     }
   }
 
-  [[nodiscard]] asio::any_io_executor executor() const noexcept { return io_->get_executor(); }
+  [[nodiscard]] asio::io_context& context() const noexcept { return *io_; }
 
   void ensure_started(const boost::intrusive_ptr<scheduler>& tasks) {
     if (started_.load(std::memory_order_acquire)) return;
     const std::lock_guard held(mutex_);
-    if (thread_.joinable()) return;
+    if (thread_.joinable() || tasks->stopped()) return;
     thread_ = std::thread(&run, io_, tasks, on_start_);
     started_.store(true, std::memory_order_release);
   }
 
-  void stop() noexcept { io_->stop(); }
-
  private:
   static void run(const std::shared_ptr<asio::io_context>& io,
-                  const boost::intrusive_ptr<scheduler>& tasks,
-                  const std::function<void()>& on_start) {
+                  const boost::intrusive_ptr<scheduler>& tasks, const callback<>& on_start) {
     platform::name_this_thread("tickwheel");
     const auto work = asio::make_work_guard(*io);
     try {
@@ -72,7 +69,7 @@ class scheduler_thread : pinned {
   }
 
   std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
-  std::function<void()> on_start_;
+  callback<> on_start_;
   std::atomic<bool> started_{false};
   std::mutex mutex_;
   std::thread thread_;

@@ -1,34 +1,15 @@
 #pragma once
 
 #include <tickwheel/detail/core/periodic.hpp>
+#include <tickwheel/detail/scheduler/coroutine_run.hpp>
 #include <tickwheel/detail/scheduler/scheduler.hpp>
-#include <tickwheel/task_handle.hpp>
-
-#include TICKWHEEL_ASIO_HEADER(error.hpp)
+#include <tickwheel/detail/scheduler/task_call.hpp>
 
 #include <concepts>
-#include <future>
 #include <optional>
-#include <type_traits>
+#include <utility>
 
 namespace tickwheel::detail {
-
-/// Takes nothing, or its own handle.
-template <class F>
-concept task_function =
-    std::move_constructible<F> && (std::invocable<F&> || std::invocable<F&, task_handle&>);
-
-template <task_function F>
-decltype(auto) call_task(F& function, [[maybe_unused]] task_handle& self) {
-  if constexpr (std::invocable<F&>) {
-    return function();
-  } else {
-    return function(self);
-  }
-}
-
-template <task_function F>
-using task_result = decltype(call_task(std::declval<F&>(), std::declval<task_handle&>()));
 
 struct run_once {
   static constexpr bool periodic = false;
@@ -66,9 +47,26 @@ class function_task final : public task {
  private:
   ~function_task() = default;
 
-  void invoke() override {
-    task_handle self = std::invocable<F&> ? task_handle() : handle_access::to(this);
-    static_cast<void>(call_task(function_.value(), self));
+  void run(held_lock& held) override {
+    if constexpr (coroutine_task<F>) {
+      spawn_run(held, *this, function_.value());
+    } else {
+      held.unlock();
+      while (end_run(!call())) {
+      }
+    }
+  }
+
+  /// Returns false if the function threw.
+  bool call() noexcept {
+    try {
+      task_handle self = std::invocable<F&> ? task_handle() : handle_access::to(this);
+      static_cast<void>(call_task(function_.value(), self));
+      return true;
+    } catch (...) {
+      log_exception();
+      return false;
+    }
   }
 
   void release_function() noexcept override { function_.reset(); }
@@ -107,54 +105,6 @@ class function_task final : public task {
 
   [[no_unique_address]] Rule rule_;
   std::optional<F> function_;
-};
-
-/// Passes the result of a function's first run to a future, or `operation_aborted` if it has none.
-template <task_function F>
-class promising {
- public:
-  using result = task_result<F>;
-
-  explicit promising(F function) : function_(std::move(function)) {}
-
-  promising(promising&& other) noexcept(std::is_nothrow_move_constructible_v<F>)
-      : function_(std::move(other.function_)),
-        promise_(std::move(other.promise_)),
-        owed_(std::exchange(other.owed_, false)) {}
-
-  promising(const promising&) = delete;
-  promising& operator=(const promising&) = delete;
-  promising& operator=(promising&&) = delete;
-
-  ~promising() {
-    if (!owed_) return;
-    try {
-      throw system_error(asio::error::operation_aborted);
-    } catch (...) {
-      promise_.set_exception(std::current_exception());
-    }
-  }
-
-  [[nodiscard]] std::future<result> get_future() { return promise_.get_future(); }
-
-  void operator()(task_handle& self) {
-    if (!std::exchange(owed_, false)) return static_cast<void>(call_task(function_, self));
-    try {
-      if constexpr (std::is_void_v<result>) {
-        call_task(function_, self);
-        promise_.set_value();
-      } else {
-        promise_.set_value(call_task(function_, self));
-      }
-    } catch (...) {
-      promise_.set_exception(std::current_exception());
-    }
-  }
-
- private:
-  F function_;
-  std::promise<result> promise_;
-  bool owed_ = true;
 };
 
 }  // namespace tickwheel::detail
