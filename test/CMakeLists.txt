@@ -48,12 +48,14 @@ add_suites(timers
   reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)
 add_suites(threaded
-  asio/time_hold asio/wheel_timer_service scheduler/task_scheduler system/threads system/stress)
+  asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
+  map/map_threads system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
   stream/stream_handlers stream/min_rate)
 add_suites(retries
-  retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes system/random_program)
+  retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes
+  recipes/shared_connection system/random_program)
 add_suites(limit_reports
   timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options
   retry/temporaries)
@@ -65,6 +67,8 @@ add_executable(test_static_lifetime system/static_lifetime.cpp)
 target_link_libraries(test_static_lifetime PRIVATE tickwheel::tickwheel)
 tickwheel_warnings(test_static_lifetime)
 add_test(NAME static_lifetime COMMAND test_static_lifetime)
+
+add_subdirectory(callbacks)
 
 # These need compiled libraries, which a build for another platform does not have.
 if(NOT CMAKE_CROSSCOMPILING)
