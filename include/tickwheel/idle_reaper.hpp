@@ -5,6 +5,7 @@
 #include <tickwheel/detail/asio/executor_ref.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/reaper/reaper.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/idle_event.hpp>
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/reaper_limits.hpp>
@@ -60,6 +61,7 @@ class idle_reaper {
   /// Throws `system_error` with `error::too_many_timers` at the pending cap.
   template <std::invocable<idle_event> Callback>
   [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback) {
+    detail::refuse_coroutine<Callback, idle_event>();
     const bool here = &detail::context_of(ex) == &detail::context_of(get_executor());
     idle_watch handle = here ? make<detail::executor_ref<executor_type>>(ex, callback)
                              : make<elsewhere>(ex, callback);

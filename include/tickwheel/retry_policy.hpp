@@ -5,6 +5,7 @@
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
 #include <tickwheel/detail/support/asio_choice.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/detail/support/owning_field.hpp>
 #include <tickwheel/retry_budget.hpp>
 
@@ -84,8 +85,8 @@ struct retry_policy {
   detail::owning_field<std::function<retry_decision(const retry_failure&)>> retry_if = nullptr;
 
   /// Called before each delay, with its length.
-  detail::owning_field<std::function<void(const retry_failure&, std::chrono::nanoseconds)>>
-      on_retry = nullptr;
+  detail::owning_field<detail::callback<const retry_failure&, std::chrono::nanoseconds>> on_retry =
+      nullptr;
 
   /// Stops retries while most attempts fail. Share it between the callers of one server.
   detail::owning_field<std::shared_ptr<retry_budget>> budget = nullptr;

@@ -45,7 +45,7 @@ class coroutine_run {
       bool failed = false;
       try {
         task_handle self = handle_access::to(run.task_);
-        static_cast<void>(co_await call_task(function, self));
+        co_await call_task(function, self);
       } catch (...) {
         failed = true;
         run.task_->log_exception();

@@ -64,7 +64,7 @@ class promising {
   {
     try {
       if (!owed_) {
-        static_cast<void>(co_await call_task(function_, self));
+        co_await call_task(function_, self);
       } else if constexpr (std::is_void_v<result>) {
         co_await call_task(function_, self);
         promise_.set_value();
