@@ -151,7 +151,7 @@ tickwheel::reaper_limits limits_for(const settings& config) {
   const tickwheel::reaper_limits limits{
       .reader_idle = config.idle,
       .writer_idle = config.heartbeat,
-      .max_connections = config.max_connections,  // One more evicts the longest idle.
+      .max_connections = config.max_connections,  // One more evicts the longest silent.
       .warnings = 1,                              // Ping once, then close.
   };
   // [/reaper_limits]
@@ -213,7 +213,7 @@ int main(int argc, char** argv) try {
            duration_option("heartbeat", config.heartbeat, "the longest that the server is silent"),
            duration_option("drain", config.drain, "how long talkers may stay after a signal"),
            number_option("max-connections", config.max_connections,
-                         "one more evicts the longest idle", 1)})) {
+                         "one more evicts the longest silent", 1)})) {
     return 0;
   }
 

@@ -12,7 +12,7 @@ enum class idle_reason : std::uint8_t {
   writer_idle,  ///< No write for `reaper_limits::writer_idle`: time for a heartbeat.
   all_idle,     ///< Neither for `reaper_limits::all_idle`.
   lifetime,     ///< Older than `reaper_limits::max_lifetime`. Ends the watch.
-  evicted,      ///< The longest idle, past `reaper_limits::max_connections`. Ends the watch.
+  evicted,      ///< The longest silent, past `reaper_limits::max_connections`. Ends the watch.
 };
 
 /// Why an `idle_reaper` calls back.

@@ -14,6 +14,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <optional>
 
 namespace tickwheel {
 
@@ -56,8 +57,8 @@ class idle_reaper {
 
   /// Starts watching a connection, which counts as just touched.
   ///
-  /// `callback` runs on `ex`, never inside this call and never beside itself. The handle owns it,
-  /// so it should point to the connection rather than own it.
+  /// `callback` runs on `ex`, never inside this call and never beside itself. It is destroyed when
+  /// the watch ends, for whatever reason, so it may own the connection.
   /// Throws `system_error` with `error::too_many_timers` at the pending cap.
   template <std::invocable<idle_event> Callback>
   [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback) {
@@ -110,9 +111,10 @@ class idle_reaper {
     ~watched() = default;
 
     void destroy() noexcept override { delete this; }
-    void notify(idle_event event) override { callback_(event); }
+    void notify(idle_event event) override { (*callback_)(event); }
 
-    void release_work() noexcept override {
+    void release() noexcept override {
+      callback_.reset();
       if constexpr (std::same_as<Where, elsewhere>) executor_.work = nullptr;
     }
 
@@ -121,7 +123,7 @@ class idle_reaper {
     }
 
     Where executor_;
-    Callback callback_;
+    std::optional<Callback> callback_;
   };
 
   template <class Where, class Callback>

@@ -16,7 +16,7 @@ struct reaper_limits {
   clamped_duration all_idle{};      ///< Time with neither.
   clamped_duration max_lifetime{};  ///< Time since the watch began, however active.
 
-  /// Past this many watches, the one that has been idle longest is evicted.
+  /// Past this many watches, the one that has gone longest without a read is evicted.
   std::size_t max_connections = 0;
 
   /// Closing events are spaced out evenly to stay within this.

@@ -96,7 +96,6 @@ void reaper::move_stamps(watched& watch, activity& to) noexcept {
 }
 
 void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
-  if (!watch.roster_hook::is_linked()) return;
   watch.roster_hook::unlink();
   watch.leave_line();
   if (!watch.evicted_) by_activity_.erase(by_activity_.iterator_to(watch));
@@ -104,16 +103,19 @@ void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
   if (--size_ == 0) core_->withdraw(held, *this, outcome::fired);
 }
 
-void reaper::remove(watched& watch) noexcept { end(core_->lock(), watch, outcome::aborted); }
+void reaper::remove(watched& watch) noexcept {
+  held_lock held = core_->lock();
+  watch.finish(held);
+}
 
 std::size_t reaper::remove_all() noexcept {
+  // A callback may own the `idle_reaper`.
+  const boost::intrusive_ptr<reaper> keep(this);
   for (std::size_t removed = 0;; ++removed) {
     held_lock held = core_->lock();
     if (size_ == 0) return removed;
     const boost::intrusive_ptr<watched> watch(&(current_.empty() ? outdated_ : current_).front());
-    end(held, *watch, outcome::aborted);
-    held.unlock();
-    watch->release_work();
+    watch->finish(held);
   }
 }
 
@@ -178,14 +180,15 @@ bool reaper::over_capacity() const noexcept {
   return limits_.max_connections != 0 && by_activity_.size() > limits_.max_connections;
 }
 
-// Touches do not keep the order up to date, so the first watch is the longest idle only once its
-// rank is. If even that one has been active since the cap was passed, all have, and any will do.
+// Only reads count, since our own heartbeats say nothing about the peer. Touches do not keep the
+// order up to date, so the first watch is the longest silent only once its rank is. If even that
+// one has been heard since the cap was passed, all have, and any will do.
 time_point reaper::evict(const held_lock& held, time_point now) noexcept {
   over_capacity_since_ = std::min(over_capacity_since_, now);
   for (std::size_t done = 0; done < batch_size && over_capacity(); ++done) {
     watched& watch = *by_activity_.begin();
     by_activity_.erase(by_activity_.begin());
-    const time_point active = watch.last_activity(idle_reason::all_idle);
+    const time_point active = watch.last_activity(idle_reason::reader_idle);
     if (active > watch.ranked_at_ && watch.ranked_at_ < over_capacity_since_) {
       watch.ranked_at_ = active;
       by_activity_.insert(by_activity_.end(), watch);

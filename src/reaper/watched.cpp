@@ -115,7 +115,10 @@ void watched::act(held_lock& held, const visit_info& what) {
   const scope_exit afterwards([&] {
     if (!held) held.lock();
     visiting_ = false;
-    if (enrolled()) owner.resume(held, *this, owner.core_->now(held));
+    calling_ = false;
+    if (enrolled()) return owner.resume(held, *this, owner.core_->now(held));
+    held.unlock();
+    release();
   });
   const time_point now = owner.core_->now(held);
   events which = events_in_line();
@@ -128,21 +131,25 @@ void watched::act(held_lock& held, const visit_info& what) {
   if (!passed || event.closing) may_close_ = false;
   if (!passed) return;
   owner.core_->count_fired(held, *this, evicted_ ? now : due);
-  const bool last = event.reason == idle_reason::lifetime || event.reason == idle_reason::evicted;
-  if (last) {
+  if (event.reason == idle_reason::lifetime || event.reason == idle_reason::evicted) {
     owner.end(held, *this, outcome::fired);
   } else {
     record(event.reason, now);
   }
+  calling_ = true;
   held.unlock();
-  if (last) release_work();
   notify(event);
 }
 
-void watched::abandon(held_lock& held) noexcept {
+void watched::abandon(held_lock& held) noexcept { finish(held); }
+
+void watched::finish(held_lock& held) noexcept {
+  if (!roster_hook::is_linked()) return held.unlock();
   owner_->end(held, *this, outcome::aborted);
+  // A callback that is running is released by `act`, once it has returned.
+  const bool running = calling_;
   held.unlock();
-  release_work();
+  if (!running) release();
 }
 
 }  // namespace tickwheel::detail

@@ -59,6 +59,13 @@ struct clients {
   int closed = 0;
 };
 
+/// Starts a watch that only its own callback owns.
+std::weak_ptr<idle_watch> self_owned(idle_reaper& reaper, const asio::any_io_executor& ex) {
+  const auto watch = std::make_shared<idle_watch>();
+  *watch = reaper.watch(ex, [watch](idle_event) {});
+  return watch;
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(reaping_suite, reaping)
@@ -107,12 +114,12 @@ BOOST_AUTO_TEST_CASE(the_lifetime_ends_an_active_connection) {
   BOOST_TEST(reaper->size() == 0U);
 }
 
-BOOST_AUTO_TEST_CASE(the_longest_idle_is_evicted) {
+BOOST_AUTO_TEST_CASE(the_longest_silent_is_evicted) {
   reaper->set_limits({.max_connections = 3});
   for (const char* name : {"a", "b", "c"}) add(name);
   for (const std::size_t i : {2U, 1U, 0U, 2U}) {
     pass(1ms);
-    watches[i].touch_write();
+    watches[i].touch_read();
   }
   pass(1ms);
   add("d");
@@ -121,6 +128,20 @@ BOOST_AUTO_TEST_CASE(the_longest_idle_is_evicted) {
   poll();
   CHECK_EACH(log, (strings{"5 b evicted first closing", "5 a evicted first closing",
                            "5 c evicted first closing"}));
+}
+
+BOOST_AUTO_TEST_CASE(our_own_writes_do_not_save_a_silent_peer_from_eviction) {
+  reaper->set_limits({.max_connections = 2});
+  idle_watch& live = add("live");
+  idle_watch& dead = add("dead");
+  pass(1ms);
+  live.touch_read();
+  pass(1ms);
+  dead.touch_write();
+  pass(1ms);
+  add("new");
+  poll();
+  CHECK_EACH(log, strings{"3 dead evicted first closing"});
 }
 
 BOOST_AUTO_TEST_CASE(eviction_ends_although_all_are_touched_between_its_slices) {
@@ -279,6 +300,68 @@ BOOST_AUTO_TEST_CASE(reaper_and_handles_may_move_or_end_in_any_order) {
   run();
   CHECK_EACH(log, strings{"1000 a all first closing"});
   BOOST_TEST(pending() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_watch_lets_go_of_its_callback_however_it_ends) {
+  const std::vector<std::function<void(idle_watch&)>> endings{
+      [](idle_watch& watch) { watch.reset(); },
+      [&](idle_watch&) { reaper->cancel(); },
+      [&](idle_watch&) { reaper.reset(); },
+      [&](idle_watch&) { *reaper = idle_reaper(io, {}); },
+      [&](idle_watch&) { reaper->set_limits({.max_lifetime = 1ms}); },
+      [&](idle_watch&) { add("newer"); }};
+  for (const auto& end : endings) {
+    reaper.emplace(io, reaper_limits{.max_connections = 1});
+    const std::weak_ptr<idle_watch> watch = self_owned(*reaper, ex);
+    pass(1ms);
+    idle_watch* const handle = watch.lock().get();
+    BOOST_TEST_REQUIRE(handle != nullptr);
+    end(*handle);
+    poll();
+    BOOST_TEST(watch.expired());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_is_let_go_although_an_event_is_on_its_way) {
+  asio::io_context other;
+  reaper->set_limits({.all_idle = 1s});
+  const std::weak_ptr<idle_watch> watch = self_owned(*reaper, other.get_executor());
+  pass(1s);
+  reaper->cancel();
+  BOOST_TEST(watch.expired());
+  BOOST_TEST(other.run() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_that_ends_its_watch_lasts_until_it_returns) {
+  reaper->set_limits({.all_idle = 1s});
+  auto owned = std::make_shared<idle_watch>();
+  const std::weak_ptr<idle_watch> watch = owned;
+  *owned = reaper->watch([&, owned](idle_event) {
+    owned->reset();
+    log.emplace_back(watch.expired() ? "gone" : "there");
+  });
+  owned.reset();
+  run();
+  CHECK_EACH(log, strings{"there"});
+  BOOST_TEST(watch.expired());
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_that_owns_the_reaper_too_goes_with_a_cancel_or_the_context) {
+  for (const bool cancels : {true, false}) {
+    std::optional<virtual_context> own(std::in_place);
+    auto owned = std::make_shared<std::pair<idle_reaper, idle_watch>>(idle_reaper(own->io, {}),
+                                                                      idle_watch());
+    const std::weak_ptr<void> witness = owned;
+    idle_reaper& inner = owned->first;
+    owned->second = inner.watch(asio::make_strand(own->io), [owned](idle_event) {});
+    owned.reset();
+    if (cancels) {
+      BOOST_TEST(inner.cancel() == 1U);
+    } else {
+      own.reset();
+    }
+    BOOST_TEST(witness.expired());
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_watch_past_the_cap_is_refused) {

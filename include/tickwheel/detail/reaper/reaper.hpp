@@ -45,8 +45,9 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   virtual void dispatch(const visit_info& what) = 0;
   virtual void notify(idle_event event) = 0;
 
-  /// The watch has ended, though its handle lives on. Called once, without the lock.
-  virtual void release_work() noexcept = 0;
+  /// Destroys the callback, which may own the handle, and lets its context run out of work. Called
+  /// once, without the lock, when the watch has ended and the callback is not running.
+  virtual void release() noexcept = 0;
 
  private:
   friend class reaper;
@@ -67,6 +68,9 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   void act(held_lock& held, const visit_info& what) final;
   void abandon(held_lock& held) noexcept final;
 
+  /// Ends the watch, if it has not ended. Releases the lock. The caller owns a reference.
+  void finish(held_lock& held) noexcept;
+
   [[nodiscard]] time_point last_activity(idle_reason reason) const noexcept;
   [[nodiscard]] candidate next_event(events which) const noexcept;
   [[nodiscard]] events events_in_line() const noexcept;
@@ -78,10 +82,11 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   boost::intrusive_ptr<reaper> owner_;
   activity* activity_ = nullptr;  // Valid while enrolled.
   time_point born_;
-  time_point ranked_at_;  // The activity by which it is sorted for eviction; may be stale.
+  time_point ranked_at_;  // The latest read, by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
   std::array<std::uint32_t, 3> in_a_row_{};
   bool visiting_ = false;
+  bool calling_ = false;  // The callback is running.
   bool evicted_ = false;
   bool looks_early_ = false;  // Filed for a second look, not for an event.
   bool may_close_ = false;    // It has had its turn under the cap on closes.
