@@ -45,13 +45,13 @@ struct metered : busy_context {
   /// Lets time pass with no stall, however long it is.
   void wait(milliseconds time) { run_virtual_for(io, time); }
 
-  local_socket peer{io};
-  timed_stream<local_socket> stream{asio::make_strand(io)};
   std::vector<char> data = std::vector<char>(65536);
   std::vector<char> peers_data = data;
   std::size_t transferred = 0;
   codes failures;
   numbers failed_at;
+  local_socket peer{io};
+  timed_stream<local_socket> stream{asio::make_strand(io)};
 };
 
 }  // namespace

@@ -16,10 +16,10 @@ namespace {
 struct one_stream : virtual_context {
   one_stream() { join_sockets(stream.next_layer(), peer); }
 
-  local_socket peer{io};
-  timed_stream<local_socket> stream{io};
   std::array<char, 1> byte{};
   codes results;
+  local_socket peer{io};
+  timed_stream<local_socket> stream{io};
 };
 
 /// A socket that tells whether it exists.
@@ -28,6 +28,25 @@ struct watched_socket : local_socket {
       : local_socket(ex), alive(std::move(token)) {}
 
   std::shared_ptr<int> alive;
+};
+
+/// A socket that calls a function when it is closed, and whose reads take no cancellation.
+struct reporting_socket : local_socket {
+  reporting_socket(const asio::any_io_executor& ex, std::function<void()> report)
+      : local_socket(ex), on_close(std::move(report)) {}
+
+  template <class Handler>
+  void async_read_some(asio::mutable_buffer into, Handler handler) {
+    local_socket::async_read_some(
+        into, asio::bind_cancellation_slot(asio::cancellation_slot(), std::move(handler)));
+  }
+
+  void close(error_code& ec) {
+    if (is_open()) on_close();
+    local_socket::close(ec);
+  }
+
+  std::function<void()> on_close;
 };
 
 struct counts_moves {
@@ -135,6 +154,24 @@ BOOST_FIXTURE_TEST_CASE(a_limit_follows_the_executor_of_a_new_socket, one_stream
   CHECK_EACH(results, (codes{error::timeout, error::timeout}));
   stream.next_layer() = local_socket(io);
   const timed_stream<local_socket> gone(std::move(stream));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_limit_acts_in_the_strand_however_the_handler_names_it, one_stream) {
+  asio::io_context::strand strand(io);
+  const auto acts_inside = [&](auto handler) {
+    bool inside = false;
+    timed_stream<reporting_socket> own(ex, [&] { inside = strand.running_in_this_thread(); });
+    local_socket other(io);
+    join_sockets(own.next_layer(), other);
+    own.expires_after(1s);
+    asio::async_read(own, asio::buffer(byte), handler);
+    run();
+    return inside;
+  };
+  BOOST_TEST(!acts_inside(note(results)));
+  BOOST_TEST(acts_inside(asio::bind_executor(strand, note(results))));
+  BOOST_TEST(acts_inside(strand.wrap(note(results))));
+  CHECK_EACH(results, codes(3, error::timeout));
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_on_another_context_may_outlive_the_streams_own) {

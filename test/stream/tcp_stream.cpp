@@ -162,10 +162,10 @@ class script {
 
   asio::io_context io_;
   tcp::socket peer_{io_};
-  std::optional<Stream> stream_;
   std::array<char, 8> data_{};
   std::vector<char> large_ = std::vector<char>(std::size_t{32} << 20U);
   strings lines_;
+  std::optional<Stream> stream_;
 };
 
 }  // namespace

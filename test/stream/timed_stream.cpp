@@ -26,11 +26,11 @@ struct connected : virtual_context {
 
   void send_byte() { peer.send(asio::buffer(data, 1)); }
 
-  local_socket peer{io};
-  std::optional<timed_stream<local_socket>> stream{std::in_place, io};
   std::array<char, 100> data{};
   std::vector<char> large = std::vector<char>(std::size_t{4} << 20U);
   codes results;
+  local_socket peer{io};
+  std::optional<timed_stream<local_socket>> stream{std::in_place, io};
 };
 
 /// Lets a test count the copies of an executor.

@@ -7,6 +7,8 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/erased_executor.hpp>
+#include <tickwheel/detail/asio/hooks.hpp>
+#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
@@ -29,6 +31,9 @@ class stored_handler_base : pinned {
   [[nodiscard]] virtual asio::any_completion_executor executor(
       const asio::any_io_executor& io) const = 0;
 
+  /// Makes the visit where the handler's hook says. One from `strand.wrap` names no executor.
+  virtual void invoke(limit_visit& visit) = 0;
+
   stored_handler_base* older = nullptr;  ///< Another that is pending in the same direction.
   handler_block* block = nullptr;
 
@@ -47,12 +52,14 @@ class stored_handler final : public stored_handler_base {
   [[nodiscard]] asio::any_completion_executor executor(
       [[maybe_unused]] const asio::any_io_executor& io) const override {
     if constexpr (has_serial_executor<Handler>) {
-      return hold_work(to_any_executor<asio::any_completion_executor>(
-          asio::get_associated_executor(handler, io)));
+      return hold_work(
+          to_any_executor<asio::any_completion_executor>(handler_executor(handler, io)));
     } else {
       return {};
     }
   }
+
+  void invoke(limit_visit& visit) override { invoke_by_hook(visit, handler); }
 
   Handler handler;
 };

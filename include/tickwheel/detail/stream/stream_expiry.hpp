@@ -3,7 +3,6 @@
 // What a `stream_guard` does when its alarm rings.
 
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
-#include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/stream/stream_guard.hpp>
 
 #include <mutex>
@@ -44,9 +43,17 @@ void stream_guard::visit(time_point rang_at) {
     if (own) {
       dispatch_visit(own, *this, what);
     } else {
-      dispatch_visit(io, *this, what);
+      asio::dispatch(io, [self = boost::intrusive_ptr(this), what] { self->visit_by_hook(what); });
     }
   }
+}
+
+// The lock keeps the handler from completing on another thread meanwhile.
+void stream_guard::visit_by_hook(const visit_info& what) {
+  limit_visit arrival{this, what};
+  const std::lock_guard held(mutex);
+  const stream_lane& lane = of(static_cast<direction>(what.part));
+  if (lane.busy() && !stopped_) lane.newest->invoke(arrival);
 }
 
 // By now this may be another operation, or have other limits.
@@ -78,7 +85,7 @@ void stream_guard::expire(direction way, time_point rang_at) {
 void stream_guard::cut_short(direction way, error why) {
   stream_lane& lane = of(way);
   lane.verdict = why;
-  repeats_[static_cast<std::size_t>(way)] = {now()};
+  repeats_[static_cast<std::size_t>(way)] = {};
   // A teardown is over only once the stream is closed, and some streams take no cancellation.
   if (closes() || lane.kind == stream_operation::teardown || !lane.signal.has_handler()) {
     closed_by_limit_ = true;
@@ -89,8 +96,7 @@ void stream_guard::cut_short(direction way, error why) {
 }
 
 void stream_guard::cancel(direction way) {
-  repeat& again = repeats_[static_cast<std::size_t>(way)];
-  again.next_at = next_repeat(again.first, now(), core().clock().is_virtual());
+  repeats_[static_cast<std::size_t>(way)].advance(now(), core().clock().is_virtual());
   of(way).signal.emit(asio::cancellation_type::terminal);
 }
 

@@ -7,6 +7,7 @@
 // cancelled, which makes an operation of one step safe without a strand; it is recursive because
 // either may complete the operation on the spot.
 
+#include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/limit/results.hpp>
 #include <tickwheel/detail/stream/stream_alarm.hpp>
 #include <tickwheel/detail/stream/stream_lane.hpp>
@@ -176,19 +177,13 @@ class stream_guard : public stream_alarm {
   [[nodiscard]] virtual asio::any_io_executor io_executor() const = 0;
 
  private:
-  /// For an operation that has been cancelled, and may need to be again.
-  struct repeat {
-    time_point first;
-    time_point next_at = never;
-  };
-
   [[nodiscard]] bool closes() const noexcept { return rules_ == stream_rules::closing; }
   [[nodiscard]] bool any_busy() const noexcept { return lanes_[0].busy() || lanes_[1].busy(); }
 
   /// When the operation that is pending or starting that way next needs attention.
   [[nodiscard]] time_point look_at(direction way) noexcept {
     if (of(way).verdict != error{}) [[unlikely]] {
-      return repeats_[static_cast<std::size_t>(way)].next_at;
+      return repeats_[static_cast<std::size_t>(way)].next_at();
     }
     return limits_.look_at(way);
   }
@@ -202,6 +197,7 @@ class stream_guard : public stream_alarm {
 
   inline bool should_visit(held_lock& engine_lock, time_point rang_at) final;
   inline void visit(time_point rang_at) final;
+  inline void visit_by_hook(const visit_info& what);
   inline void act(held_lock& engine_lock, const visit_info& what) final;
   inline void expire(direction way, time_point rang_at);
   inline void cut_short(direction way, error why);
@@ -214,7 +210,7 @@ class stream_guard : public stream_alarm {
   std::thread::id upcall_thread_;
   stream_limits limits_;
   std::array<stream_lane, 2> lanes_;
-  std::array<repeat, 2> repeats_{};
+  std::array<repeat_schedule, 2> repeats_;
 };
 
 }  // namespace tickwheel::detail
