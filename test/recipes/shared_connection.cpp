@@ -3,7 +3,9 @@
 #include "../examples/recipes/shared_connection.hpp"
 
 #include "support/fixture.hpp"
+#include "support/local_pair.hpp"
 
+#include <deque>
 #include <thread>
 
 BOOST_AUTO_TEST_SUITE(shared_connection_tests)
@@ -76,7 +78,16 @@ BOOST_AUTO_TEST_CASE(replies_that_lie_unread_during_a_stall_are_not_timeouts) {
   const std::string echoes = requests(count);
   call("unanswered", 1s);
   requests(1);
+  // Asio takes 128 events in a pass, so behind these the replies stay unread for several.
+  std::deque<local_socket> others;
+  for (int i = 0; i < 200; ++i) {
+    local_socket& first = others.emplace_back(io);
+    join_sockets(first, others.emplace_back(io));
+  }
+  for (local_socket& other : others) other.async_wait(local_socket::wait_read, asio::detached);
+  poll();
   asio::post(io, [&] {
+    for (local_socket& other : others) other.send(asio::buffer("x", 1));
     send(echoes);
     wheel.advance(10s);
   });
