@@ -3,6 +3,7 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/detail/support/callback.hpp>
 
 #if !defined(TICKWHEEL_NO_SPDLOG)
 #include <spdlog/fwd.h>
@@ -10,7 +11,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -54,7 +54,7 @@ struct wheel_options {
   /// Takes each warning, as one line with no newline. Null: they go to `logger`, or in a build
   /// without spdlog to standard error. It is called on whichever thread finds the cause, so perhaps
   /// on several at once. What it throws is ignored.
-  std::function<void(std::string_view)> on_warning = nullptr;
+  detail::callback<std::string_view> on_warning = nullptr;
 };
 
 }  // namespace tickwheel

@@ -25,4 +25,5 @@ void misuse(asio::io_context& io, idle_reaper& reaper, expiring_map<int, int>& m
   const task_scheduler tasks({}, coroutine<5>());                               // refused
   const idle_watch watch = reaper.watch(coroutine<6, idle_event>());            // refused
   const retry_policy policy{.on_retry = coroutine<7, retry_failure, delay>()};  // refused
+  const wheel_options options{.on_warning = coroutine<8, std::string_view>()};  // refused
 }
