@@ -171,6 +171,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(only_the_wheel_can_cancel_a_wait_that_is_due, Time
   CHECK_EACH(results, codes{is_wheel ? aborted : ok});
 }
 
+#if !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
 BOOST_AUTO_TEST_CASE(members_that_asio_deprecated_still_work) {
   wheel_timer timer(io);
   error_code ec = aborted;
@@ -181,6 +182,7 @@ BOOST_AUTO_TEST_CASE(members_that_asio_deprecated_still_work) {
   BOOST_TEST(timer.cancel(ec) == 2U);
   BOOST_TEST(timer.expires_at(time_point(), ec) + timer.expires_from_now(1s) == 0U);
 }
+#endif
 
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -83,8 +83,7 @@ BOOST_AUTO_TEST_CASE(a_derived_class_sees_its_own_names) {
 }
 
 // Otherwise they have deprecated overloads.
-#if defined(TICKWHEEL_ASIO_NO_DEPRECATED) || \
-    (defined(TICKWHEEL_STANDALONE_ASIO) && TICKWHEEL_ASIO_VERSION >= 103300)
+#if defined(TICKWHEEL_ASIO_NO_DEPRECATED)
 BOOST_AUTO_TEST_CASE(members_have_addresses) {
   net::io_context io;
   steady_timer timer(io);

@@ -8,7 +8,6 @@
 
 #include <chrono>
 #include <concepts>
-#include <cstddef>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -50,15 +49,4 @@ class TICKWHEEL_ASIO_NAMESPACE::basic_waitable_timer<
     return tickwheel::detail::timer_access::of(*this).template async_wait<Token>(
         token, {tickwheel::detail::tool::steady_timer, where});
   }
-
-#if defined(TICKWHEEL_STANDALONE_ASIO) && TICKWHEEL_ASIO_VERSION >= 103300
-  // Here Asio's timer has no deprecated overloads of these, so a program may take their addresses.
-  // With Boost they stay, since released programs may call them.
-  std::size_t cancel() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel(); }
-  std::size_t cancel_one() noexcept { return tickwheel::basic_wheel_timer<Executor>::cancel_one(); }
-
-  std::size_t expires_at(tickwheel::clamped_time_point expiry) noexcept {
-    return tickwheel::basic_wheel_timer<Executor>::expires_at(expiry);
-  }
-#endif
 };

@@ -36,7 +36,8 @@ namespace asio {}
 
 static_assert(ASIO_VERSION >= 102800, "tickwheel needs standalone Asio 1.28 or later");
 
-#if defined(ASIO_NO_DEPRECATED)
+/// Defined where Asio lacks its deprecated members, by choice or because it has dropped them.
+#if defined(ASIO_NO_DEPRECATED) || ASIO_VERSION >= 103300
 #define TICKWHEEL_ASIO_NO_DEPRECATED
 #endif
 
@@ -56,7 +57,7 @@ namespace boost::asio {}
 
 static_assert(BOOST_VERSION >= 108100, "tickwheel needs Boost 1.81 or later");
 
-#if defined(BOOST_ASIO_NO_DEPRECATED)
+#if defined(BOOST_ASIO_NO_DEPRECATED) || BOOST_ASIO_VERSION >= 103300
 #define TICKWHEEL_ASIO_NO_DEPRECATED
 #endif
 
