@@ -92,13 +92,12 @@ class idle_reaper {
   /// An executor of another context, which the wheel's own work does not keep running.
   struct elsewhere {
     explicit elsewhere(executor_type ex)
-        : executor(std::move(ex)),
-          work(detail::asio::prefer(executor, detail::asio::execution::outstanding_work.tracked)) {}
+        : executor(std::move(ex)), work(detail::hold_work(executor)) {}
 
     [[nodiscard]] const executor_type& get() const noexcept { return executor; }
 
     executor_type executor;
-    executor_type work;
+    std::optional<detail::work_on<executor_type>> work;
   };
 
   template <class Where, class Callback>
@@ -115,7 +114,7 @@ class idle_reaper {
 
     void release() noexcept override {
       callback_.reset();
-      if constexpr (std::same_as<Where, elsewhere>) executor_.work = nullptr;
+      if constexpr (std::same_as<Where, elsewhere>) executor_.work.reset();
     }
 
     void dispatch(const visit_info& what) override {

@@ -63,7 +63,7 @@ class legacy_adapter {
 /// `ex` as a polymorphic executor, whichever of Asio's two kinds it is.
 template <class Erased = asio::any_io_executor, executor Executor>
 Erased to_any_executor(const Executor& ex) {
-  if constexpr (asio::execution::is_executor<Executor>::value) {
+  if constexpr (asio::execution::is_executor<Executor>::value || asio::is_executor<Erased>::value) {
     return Erased(ex);
   } else {
     return Erased(legacy_adapter<Executor>(ex));

@@ -140,6 +140,10 @@ class strand_route : public wait_op {
   // holds the operation that runs the strand. The wait has to last until both are gone.
   enum class stage : std::uint8_t { pending, call_queued, both_queued, only_runner_queued };
 
+  // A strand's pointers, an allocator, and an executor whose size depends on the compiler.
+  static constexpr std::size_t runner_state =
+      (3 * sizeof(void*)) + sizeof(queue_executor<asio::recycling_allocator<void>, false>);
+
   class call;
   template <class T>
   struct own_memory;
@@ -152,7 +156,7 @@ class strand_route : public wait_op {
   [[no_unique_address]] operation_room<strand_operation> call_;
   union {
     asio::strand<no_executor> strand_;
-    alignas(operation) std::array<std::byte, sizeof(operation) + (4 * sizeof(void*))> runner_;
+    alignas(operation) std::array<std::byte, sizeof(operation) + runner_state> runner_;
   };
 };
 
