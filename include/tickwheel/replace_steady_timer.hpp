@@ -6,10 +6,12 @@
 /// Puts every `asio::steady_timer` of a translation unit on the wheel, those inside Beast and other
 /// header-only libraries too.
 ///
-/// It must come before Asio, and be in every translation unit that shares a timer. So do not
-/// include it: link `tickwheel::replace_steady_timer`, or have the compiler force it in.
+/// Link `tickwheel::replace_steady_timer`, or have the compiler force this header in. It does not
+/// compile after Asio, and belongs in every translation unit that shares a timer.
 
 #include <tickwheel/detail/asio/timer_name.hpp>
+
+#include <tickwheel/detail/asio/timer_holders.hpp>
 
 #include <tickwheel/detail/asio/replaced_timer.hpp>
 #include <tickwheel/real_timer.hpp>
