@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tickwheel VERSION 0.1.0 DESCRIPTION "Timing-wheel timeouts for Asio" LANGUAGES CXX)
+project(tickwheel VERSION 0.2.0 DESCRIPTION "Timing-wheel timeouts for Asio" LANGUAGES CXX)
 
 include(CMakeDependentOption)
 option(TICKWHEEL_STANDALONE_ASIO "Build for standalone Asio, in place of Boost.Asio" OFF)
@@ -69,8 +69,8 @@ set_target_properties(tickwheel PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   UNITY_BUILD_BATCH_SIZE 0
   CXX_VISIBILITY_PRESET default
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR})
+  WINDOWS_EXPORT_ALL_SYMBOLS ON)
+include(cmake/soname.cmake)
 if(TICKWHEEL_STANDALONE_ASIO)
   include(cmake/find-asio.cmake)
   if(tickwheel_asio_error)
@@ -80,21 +80,20 @@ if(TICKWHEEL_STANDALONE_ASIO)
   # The installed package finds Asio for itself.
   target_link_libraries(tickwheel PUBLIC $<BUILD_INTERFACE:${tickwheel_asio_target}>)
 endif()
+set(tickwheel_system_libraries "")
 if(WIN32)
-  target_link_libraries(tickwheel PUBLIC ws2_32 mswsock)
+  set(tickwheel_system_libraries ws2_32 mswsock)
+endif()
+target_link_libraries(tickwheel PUBLIC ${tickwheel_system_libraries})
+if(MINGW AND BUILD_SHARED_LIBS)
+  # By itself, the linker does this only if no header has marked a symbol for export.
+  target_link_options(tickwheel PRIVATE LINKER:--export-all-symbols)
 endif()
 # Lets the engine's functions be inlined into each other in position-independent code.
 target_compile_options(tickwheel PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 tickwheel_warnings(tickwheel)
 
-# Linking this puts every asio::steady_timer of a target on the wheel.
-add_library(tickwheel_replace_steady_timer INTERFACE)
-add_library(tickwheel::replace_steady_timer ALIAS tickwheel_replace_steady_timer)
-set_target_properties(tickwheel_replace_steady_timer PROPERTIES EXPORT_NAME replace_steady_timer)
-target_link_libraries(tickwheel_replace_steady_timer INTERFACE tickwheel)
-target_compile_options(tickwheel_replace_steady_timer INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:SHELL:$<IF:$<BOOL:${MSVC}>,/FI,-include >tickwheel/replace_steady_timer.hpp>")
-
+include(cmake/replace-steady-timer.cmake)
 include(cmake/install.cmake)
 
 if(TICKWHEEL_BUILD_TESTS)

@@ -27,11 +27,12 @@ endfunction()
 
 # A copy of the library that keeps no statistics, renamed so that both fit in one program.
 get_target_property(sources tickwheel SOURCES)
-list(REMOVE_ITEM sources src/core/stats.cpp src/core/to_prometheus.cpp)
+list(REMOVE_ITEM sources src/report/stats.cpp src/report/to_prometheus.cpp)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(uncounted STATIC ${sources})
 target_include_directories(uncounted PUBLIC uncounted ${PROJECT_SOURCE_DIR}/include .)
-target_compile_definitions(uncounted PUBLIC tickwheel=tickwheel_uncounted)
+target_compile_definitions(uncounted PUBLIC tickwheel=tickwheel_uncounted
+  $<TARGET_PROPERTY:tickwheel,INTERFACE_COMPILE_DEFINITIONS>)
 target_compile_features(uncounted PUBLIC cxx_std_20)
 target_compile_options(uncounted PRIVATE $<TARGET_PROPERTY:tickwheel,COMPILE_OPTIONS>)
 target_link_libraries(uncounted PUBLIC $<TARGET_PROPERTY:tickwheel,LINK_LIBRARIES>)
