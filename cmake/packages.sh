@@ -1,8 +1,14 @@
 # Sourced by the run scripts. Installs missing Debian or Ubuntu packages, and never removes one.
 
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+repository=$PWD
+
+# Stages run side by side, but a package manager runs once at a time.
+alone() { flock "$repository/cmake/packages.sh" "$@"; }
+
 installed() { [[ $(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
-as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+as_root() { if ((EUID == 0)); then alone "$@"; else alone sudo "$@"; fi; }
 
 refresh_package_lists() {
   [[ -n ${package_lists_fresh-} ]] || as_root apt-get update -qq
@@ -38,7 +44,8 @@ unpack_packages() {
 }
 
 # need_conda PREFIX PACKAGE=VERSION...: for versions that the system's packages do not offer.
-need_conda() {
+need_conda() (
+  flock 9
   [[ ! -d $1/include ]] || return 0
   if ! command -v micromamba >/dev/null; then
     echo "Install micromamba, or put ${*:2} from conda-forge in $1 yourself." >&2
@@ -46,17 +53,17 @@ need_conda() {
   fi
   echo "Installing into $1: ${*:2}"
   micromamba create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
-}
+) 9<"$repository/cmake/packages.sh"
 
 # need_asio VERSION: standalone Asio, whose prefix it leaves in asio_prefix.
 need_asio() {
-  asio_prefix=$PWD/build/asio-$1
+  asio_prefix=$repository/build/asio-$1
   need_conda "$asio_prefix" "asio=$1"
 }
 
 # need_boost VERSION: another Boost. It leaves the arguments that CMake needs in boost_arguments.
 need_boost() {
-  local prefix=$PWD/build/boost-$1
+  local prefix=$repository/build/boost-$1
   # Its libraries need the C++ runtime that comes with them.
   boost_arguments=("-DBoost_ROOT=$prefix" "-DCMAKE_EXE_LINKER_FLAGS=-L$prefix/lib -Wl,-rpath,$prefix/lib")
   need_conda "$prefix" "libboost-devel=$1"

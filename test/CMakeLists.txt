@@ -12,7 +12,8 @@ tickwheel_warnings(test_main)
 # Each is a program of its own, test_NAME. But most of the compiler's time goes on Asio, once for
 # each file, so under CMAKE_UNITY_BUILD a group is one translation unit and one program, test_GROUP.
 #
-# A suite that includes Beast or an example is left out on standalone Asio.
+# A suite that includes Beast or an example is left out on standalone Asio, and one that reads
+# spdlog's output is left out without spdlog.
 function(add_suites group)
   cmake_parse_arguments(PARSE_ARGV 1 with "" "" "LIBRARIES;SOURCES")
   foreach(path ${with_UNPARSED_ARGUMENTS})
@@ -21,6 +22,13 @@ function(add_suites group)
       file(STRINGS ${path}.cpp boost_only REGEX "^#include .*(boost/(asio|beast)|/tcp_stream|examples/)")
       if(boost_only)
         message(STATUS "The suite ${name} needs Boost.Asio, and is left out")
+        continue()
+      endif()
+    endif()
+    if(NOT TICKWHEEL_WITH_SPDLOG)
+      file(STRINGS ${path}.cpp logs REGEX "^#include .*log_capture")
+      if(logs)
+        message(STATUS "The suite ${name} needs spdlog, and is left out")
         continue()
       endif()
     endif()
@@ -63,10 +71,20 @@ add_suites(allocation system/allocation map/map_allocation SOURCES support/count
 add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
   LIBRARIES tickwheel::replace_steady_timer)
 
-add_executable(test_static_lifetime system/static_lifetime.cpp)
-target_link_libraries(test_static_lifetime PRIVATE tickwheel::tickwheel)
-tickwheel_warnings(test_static_lifetime)
-add_test(NAME static_lifetime COMMAND test_static_lifetime)
+# add_program(FOLDER/NAME) builds and runs a test that has a `main` of its own. It is a group by itself.
+function(add_program path)
+  cmake_path(GET path FILENAME name)
+  add_executable(test_${name} ${path}.cpp)
+  target_link_libraries(test_${name} PRIVATE tickwheel::tickwheel)
+  tickwheel_warnings(test_${name})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES LABELS ${name})
+endfunction()
+
+add_program(package/every_tool)
+if(TICKWHEEL_WITH_SPDLOG)
+  add_program(system/static_lifetime)
+endif()
 
 add_subdirectory(callbacks)
 

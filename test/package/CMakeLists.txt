@@ -22,8 +22,8 @@ if(TICKWHEEL_BUILD_TESTS OR TICKWHEEL_BUILD_EXAMPLES OR TICKWHEEL_BUILD_BENCHMAR
   message(FATAL_ERROR "a subproject must build only the library")
 endif()
 
-add_executable(server server.cpp)
-target_link_libraries(server PRIVATE tickwheel::tickwheel)
+add_executable(every_tool every_tool.cpp)
+target_link_libraries(every_tool PRIVATE tickwheel::tickwheel)
 
 add_executable(replaced replaced.cpp)
 target_link_libraries(replaced PRIVATE tickwheel::replace_steady_timer)

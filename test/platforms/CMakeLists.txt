@@ -11,11 +11,10 @@ add_library(spdlog::spdlog INTERFACE IMPORTED)
 target_link_libraries(spdlog::spdlog INTERFACE Boost::asio)
 
 file(CONFIGURE OUTPUT boost_test.cpp CONTENT "#include <boost/test/included/unit_test.hpp>\n")
-add_library(boost_test STATIC ${PROJECT_BINARY_DIR}/boost_test.cpp)
+add_library(boost_test STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/boost_test.cpp)
 target_compile_definitions(boost_test PUBLIC BOOST_TEST_NO_MAIN BOOST_TEST_ALTERNATIVE_INIT_API)
 target_link_libraries(boost_test PUBLIC Boost::asio)
 add_library(Boost::unit_test_framework ALIAS boost_test)
 
 enable_testing()
-set(TICKWHEEL_BUILD_TESTS ON)
 add_subdirectory(../.. tickwheel)
