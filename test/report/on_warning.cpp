@@ -37,4 +37,13 @@ BOOST_AUTO_TEST_CASE(it_may_use_the_service) {
   BOOST_TEST(pending.starts_with("1 pending\n"));
 }
 
+BOOST_FIXTURE_TEST_CASE(options_may_be_a_temporary_under_co_await, virtual_context) {
+  const auto captured = std::make_shared<int>();
+  const auto on_warning = [captured](std::string_view /*text*/) {};
+  const auto use = [](wheel_options /*options*/) -> awaitable<void> { co_return; };
+  const auto pass_options = [&]() -> awaitable<void> { co_await use({.on_warning = on_warning}); };
+  run(pass_options());
+  BOOST_TEST(captured.use_count() == 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
