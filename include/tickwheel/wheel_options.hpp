@@ -4,6 +4,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/detail/support/callback.hpp>
+#include <tickwheel/detail/support/owning_field.hpp>
 
 #if !defined(TICKWHEEL_NO_SPDLOG)
 #include <spdlog/fwd.h>
@@ -38,7 +39,7 @@ struct wheel_options {
 #if !defined(TICKWHEEL_NO_SPDLOG)
   /// Takes the warnings, unless `on_warning` is set. Null: spdlog's default logger. A build without
   /// spdlog has no such field.
-  std::shared_ptr<spdlog::logger> logger = nullptr;
+  detail::owning_field<std::shared_ptr<spdlog::logger>> logger = nullptr;
 #endif
 
   /// Warn when a timer runs later than this, at most every ten seconds. Zero: never.
@@ -54,7 +55,7 @@ struct wheel_options {
   /// Takes each warning, as one line with no newline. Null: they go to `logger`, or in a build
   /// without spdlog to standard error. It is called on whichever thread finds the cause, so perhaps
   /// on several at once. What it throws is ignored.
-  detail::callback<std::string_view> on_warning = nullptr;
+  detail::owning_field<detail::callback<std::string_view>> on_warning = nullptr;
 };
 
 }  // namespace tickwheel

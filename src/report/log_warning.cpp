@@ -35,8 +35,8 @@ void watch_default_logger() {
 }
 
 static void write_to_log(const wheel_options& options, const std::string& text) {
-  if (!options.logger && default_logger_gone) return;
-  const auto logger = options.logger ? options.logger : spdlog::default_logger();
+  std::shared_ptr<spdlog::logger> logger = options.logger;
+  if (!logger && !default_logger_gone) logger = spdlog::default_logger();
   if (logger) logger->log(spdlog::level::warn, spdlog::string_view_t(text));
 }
 
