@@ -51,11 +51,13 @@ function(add_suites group)
 endfunction()
 
 add_suites(timers
-  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/crowds core/parts core/tick_state
-  asio/wheel_timer asio/steady_timer_parity asio/run_queue asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
+  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/parts core/tick_state
+  asio/wheel_timer asio/steady_timer_parity asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)
+# TSan runs this group, so every suite in which threads run side by side belongs here.
 add_suites(threaded
+  core/crowds asio/run_queue
   asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
   map/map_threads system/threads system/stress)
 add_suites(limits
