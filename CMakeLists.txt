@@ -23,6 +23,7 @@ add_library(tickwheel
   src/core/describe.cpp
   src/core/engine.cpp
   src/core/engine_alarms.cpp
+  src/core/engine_items.cpp
   src/core/engine_tick.cpp
   src/core/engine_waits.cpp
   src/support/error.cpp
@@ -31,10 +32,9 @@ add_library(tickwheel
   src/core/schedule.cpp
   src/report/stats.cpp
   src/report/to_prometheus.cpp
-  src/core/wake_up.cpp
   src/core/wall_clock.cpp
   src/report/warnings.cpp
-  src/queue/delay_gate.cpp
+  src/queue/queue_entry.cpp
   src/queue/delay_order.cpp
   src/reaper/reaper.cpp
   src/reaper/watched.cpp

@@ -51,8 +51,8 @@ function(add_suites group)
 endfunction()
 
 add_suites(timers
-  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/parts core/tick_state
-  asio/wheel_timer asio/steady_timer_parity asio/delivery asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
+  wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/parts
+  asio/wheel_timer asio/steady_timer_parity asio/delivery asio/backlogs asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)
 # TSan runs this group, so every suite in which threads run side by side belongs here.
@@ -69,6 +69,7 @@ add_suites(retries
 add_suites(limit_reports
   timeout/who_timed_out timeout/limit_arguments limit/outlived_context retry/policy_options
   retry/temporaries)
+add_suites(reactors reactor/real_delivery reactor/real_limits)
 add_suites(allocation system/allocation map/map_allocation SOURCES support/counting_heap.cpp)
 add_suites(replace replace/replace_steady_timer replace/timer_source replace/replaced_in_beast
   LIBRARIES tickwheel::replace_steady_timer)

@@ -108,7 +108,7 @@ class delay_queue {
   /// As `push_at`, for `delay` from now.
   template <std::convertible_to<T> Value = T>
   delay_key push_after(clamped_duration delay, Value&& value) {
-    return push_at(state_->gate.from_now(delay), std::forward<Value>(value));
+    return push_at(state_->timer.from_now(delay), std::forward<Value>(value));
   }
 
   /// Gives a value an earlier or later deadline, even if it is due already. Returns false if the
@@ -119,7 +119,7 @@ class delay_queue {
 
   /// As `reschedule_at`, for `delay` from now.
   bool reschedule_after(const delay_key& key, clamped_duration delay) {
-    return reschedule_at(key, state_->gate.from_now(delay));
+    return reschedule_at(key, state_->timer.from_now(delay));
   }
 
   /// Removes the value and returns it, due or not. Returns nothing if it has left the queue.
@@ -141,18 +141,18 @@ class delay_queue {
   std::vector<T> take_all() { return state_->take_all(); }
 
   /// The number of values, due or not.
-  [[nodiscard]] std::size_t size() const noexcept { return state_->gate.entry.size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return state_->timer.entry.size(); }
 
   /// Whether `size()` is zero.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// Cancels every `async_pop` whose handler has not started, and returns how many. They take no
   /// value, and the queue stays open.
-  std::size_t cancel() noexcept { return state_->gate.cancel(); }
+  std::size_t cancel() noexcept { return state_->timer.cancel(); }
 
   /// Refuses further pushes, and fails pending and later `async_pop`s with `error::stopped`. The
   /// values stay, for `try_pop`, `take` and `take_all`.
-  void close() noexcept { state_->close(error::stopped); }
+  void close() noexcept { state_->close(detail::outcome::stopped); }
 
   /// Whether `close` has been called.
   [[nodiscard]] bool is_closed() const noexcept { return state_->closed(); }
@@ -168,12 +168,12 @@ class delay_queue {
                 detail::asio::default_completion_token_t<Executor>>
   auto async_pop(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
     const auto start = [self = state_, where]<class Handler>(Handler&& handler) {
-      self->gate.start(
+      self->timer.start(
           detail::intercept(std::forward<Handler>(handler), detail::consumer<T, pop_result>{self}),
           {detail::tool::queue, where, self->made_at});
     };
     return detail::asio::async_initiate<Token, void(error_code, pop_result)>(
-        detail::initiate_on(state_->gate.executor(), start), token);
+        detail::initiate_on(state_->timer.executor(), start), token);
   }
 
  private:

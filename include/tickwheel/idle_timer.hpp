@@ -13,10 +13,12 @@
 namespace tickwheel {
 namespace detail {
 
-struct idle_entry final : elastic_entry {
+struct idle_entry final : dynamic_entry {
   [[nodiscard]] time_point deadline() const noexcept override {
     return later_by(touched.get(), limit.load());
   }
+
+  [[nodiscard]] bool blames_peer(time_point /*horizon*/) const noexcept override { return true; }
 
   std::atomic<duration> limit{};
   std::atomic<duration> margin{};

@@ -13,6 +13,7 @@
 #endif
 
 #include <tickwheel/detail/asio/driver_impl.hpp>
-#include <tickwheel/detail/asio/routes_impl.hpp>
+#include <tickwheel/detail/asio/executor_wait_impl.hpp>
+#include <tickwheel/detail/asio/strand_wait_impl.hpp>
 
 #include <tickwheel/detail/support/pop_macros.hpp>

@@ -15,25 +15,24 @@
 namespace tickwheel {
 namespace detail {
 
-struct ticker_entry final : gate_entry {
+struct ticker_entry final : item_entry {
   ticker_entry() noexcept { periodic = true; }
 
   [[nodiscard]] duration period() const noexcept override { return interval; }
 
-  [[nodiscard]] std::size_t backlog(time_point horizon, std::size_t /*most*/) noexcept override {
-    return ticks_due(expiry, horizon, interval, policy);
+  [[nodiscard]] time_point deadline() const noexcept override {
+    const auto ahead = static_cast<duration::rep>(on_their_way);
+    if (ahead == 0) return next_due;
+    return interval > duration::max() / ahead ? never : later_by(next_due, ahead * interval);
   }
 
-  [[nodiscard]] time_point more_due_by(time_point horizon) const noexcept override {
-    return next_due_by(horizon, interval, policy);
+  [[nodiscard]] std::optional<time_point> take_item(time_point now) noexcept override {
+    if (next_due > now) return std::nullopt;
+    missed = static_cast<std::uint64_t>(between(next_due, now) / interval);
+    return std::exchange(next_due, next_tick(next_due, now, interval, policy));
   }
 
-  std::optional<time_point> admit(time_point now) noexcept override {
-    if (expiry > now) return std::nullopt;
-    missed = static_cast<std::uint64_t>(between(expiry, now) / interval);
-    return std::exchange(expiry, next_tick(expiry, now, interval, policy));
-  }
-
+  time_point next_due;
   duration interval{};
   missed_tick policy{};
   std::uint64_t missed = 0;
@@ -83,6 +82,8 @@ class basic_wheel_ticker {
     timer_->entry.interval = other.period();
     timer_->entry.policy = other.timer_->entry.policy;
     timer_->entry.missed = other.missed();
+    timer_->entry.next_due = other.expiry();
+    timer_->entry.closed = other.timer_->entry.closed;
     timer_->take_waits(*other.timer_);
   }
 
@@ -95,7 +96,7 @@ class basic_wheel_ticker {
   /// When the next tick is due.
   [[nodiscard]] time_point expiry() const noexcept {
     const detail::held_lock held = timer_->core().lock();
-    return timer_->entry.expiry;
+    return timer_->entry.next_due;
   }
 
   /// How many further ticks had become due when the latest one was delivered.
@@ -110,21 +111,25 @@ class basic_wheel_ticker {
   /// As above, with a new period. Throws `std::invalid_argument` unless that is positive.
   void reset(clamped_duration period) {
     detail::require_positive("the ticker's period", period);
-    const time_point first = timer_->from_now(period);
-    const detail::held_lock held = timer_->core().lock();
-    timer_->entry.interval = period;
-    timer_->core().reschedule(held, timer_->entry, first);
+    restart(timer_->from_now(period), period);
   }
 
   /// Makes the next tick due at `when`. Waits stay pending.
-  void reset_at(clamped_time_point when) noexcept { timer_->reschedule(when); }
+  void reset_at(clamped_time_point when) noexcept { restart(when, period()); }
 
   /// Cancels every wait whose handler has not started, and returns how many. No tick is used up.
   std::size_t cancel() noexcept { return timer_->cancel(); }
 
+  /// Fails pending and later waits with `error::stopped`. So it ends a loop even while that is not
+  /// waiting, which `cancel` does not.
+  void close() noexcept { timer_->core().close(timer_->entry, detail::outcome::stopped); }
+
+  /// Whether `close` has been called.
+  [[nodiscard]] bool is_closed() const noexcept { return timer_->entry.closed.has_value(); }
+
   /// Waits for the next tick. Each tick goes to one wait, the oldest.
   ///
-  /// Handler signature: `void(error_code)`; `operation_aborted` if cancelled, or
+  /// Handler signature: `void(error_code)`; `operation_aborted` if cancelled, `error::stopped` or
   /// `error::too_many_timers`.
   /// Executor: the handler's, else the ticker's.
   /// Cancellation: terminal, partial and total.
@@ -140,6 +145,13 @@ class basic_wheel_ticker {
   friend class basic_wheel_ticker;
 
   using base = detail::timer_base<detail::ticker_entry, executor_type>;
+
+  void restart(time_point first, duration period) noexcept {
+    const detail::held_lock held = timer_->core().lock();
+    timer_->entry.interval = period;
+    timer_->entry.next_due = first;
+    timer_->core().reschedule(held, timer_->entry, timer_->entry.deadline());
+  }
 
   std::unique_ptr<base> timer_;
 };

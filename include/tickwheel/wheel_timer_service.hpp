@@ -48,8 +48,7 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
   wheel_timer_service& operator=(wheel_timer_service&&) = delete;       ///< Fixed in place.
 
   /// Destroys the handlers of any waits that are left, without calling them.
-  // A service that is made while its context shuts down is never told to.
-  ~wheel_timer_service() override { driver_.shut_down(); }
+  ~wheel_timer_service() override = default;
 
   /// The time that deadlines are compared with, real or virtual.
   [[nodiscard]] std::chrono::steady_clock::time_point now() const noexcept {
@@ -103,6 +102,10 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
   friend struct detail::service_access;
 
   void shutdown() override { driver_.shut_down(); }
+
+  void notify_fork(detail::asio::execution_context::fork_event event) override {
+    if (event == detail::asio::execution_context::fork_child) driver_.note_fork_child();
+  }
 
   detail::driver driver_;
 };

@@ -104,7 +104,7 @@ std::string engine::describe_pending() {
     const time_point deadline = entry->kind == entry_kind::fixed
                                     ? entry->expiry
                                     : std::max(entry->expiry, current_deadline(*entry));
-    if (entry->kind == entry_kind::alarm) {
+    if (entry->kind == entry_kind::alarm && static_cast<alarm*>(entry)->enrolled()) {
       note(static_cast<alarm*>(entry)->source(origins_), deadline);
     }
     for (wait_op* op = entry->waits; op != nullptr; op = entry->after(*op))

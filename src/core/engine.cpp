@@ -1,4 +1,4 @@
-// The engine's life: options, references, virtual time, going quiet, and shutdown.
+// The engine's life: options, references, virtual time, its work on the context, and shutdown.
 
 #include <tickwheel/detail/core/engine.hpp>
 
@@ -32,15 +32,14 @@ engine::engine(const wheel_options& options, event_loop& loop, memory_source& me
       loop_(loop),
       pool_(std::in_place, memory),
       admission_(options.max_pending, counters_, loop),
-      ticks_(clock_, loop, counters_),
-      catch_up_(options.virtual_time),
+      wake_up_(options.virtual_time, loop, counters_),
       options_(options),
       clock_(options.tick, options.virtual_time),
       warnings_(options.late_warning),
       holds_(options.virtual_time ? std::make_shared<time_holds>() : nullptr),
       origins_(options.track_origins),
       wall_(clock_),
-      schedule_(clock_, options.slots, ticks_, due_, wall_, memory) {}
+      schedule_(clock_, options.slots, wake_up_, wall_, memory) {}
 
 void engine::release(held_lock& held) noexcept {
   if (--references_ != 0) return;
@@ -70,8 +69,8 @@ void engine::require_virtual_time() const {
 void engine::advance_to(time_point when) noexcept {
   clock_.advance_to(when);
   if (closed_) return;
-  if (!loop_.running_here()) ticks_.note_idle(clock_.now());
-  if (ticks_.expire_virtual_timer()) counters_.wakeups.add();
+  if (!loop_.running_here()) pace_.note_idle(clock_.now());
+  if (wake_up_.note_virtual_time(clock_.now())) counters_.wakeups.add();
 }
 
 void engine::advance(duration step) {
@@ -84,7 +83,7 @@ void engine::step_wall_clock(duration step) {
   require_virtual_time();
   const held_lock held = lock();
   wall_.step(step);
-  if (!closed_) ticks_.need(wall_.next_check(), clock_.now());
+  if (!closed_) wake_up_.need(wall_.next_check(), clock_.now());
 }
 
 bool engine::advance_to_next_event(time_point end) {
@@ -98,50 +97,58 @@ bool engine::advance_to_next_event(time_point end) {
   return true;
 }
 
-// Lets `run()` return if nothing is pending. Outside a handler that is left to one, since a context
-// that runs out of work stops, even one that has yet to be run.
-void engine::settle() noexcept {
+// Lets `run()` return if nothing is pending. Outside a handler that is left to a tick, since a
+// context that runs out of work stops, even one that has yet to be run.
+void engine::release_needless_work() noexcept {
   if (!admission_.holds_needless_work() || closed_) return;
   if (loop_.running_here()) return admission_.release_work();
-  ticks_.request_tidy_up();
+  wake_up_.need(time_point::min(), clock_.now());
 }
 
-void engine::tidy_up() {
-  held_lock held = lock();
+void engine::request_warning() noexcept {
   if (closed_) return;
-  ticks_.tidy_up();
-  settle();
-  if (!warnings_.has_news()) return;
-  const warnings::report news = warnings_.take(now(held));
-  held.unlock();
-  news.log(options_);
+  admission_.note_warning(true);
+  wake_up_.need(time_point::min(), clock_.now());
 }
 
-// Every entry counts as due meanwhile, so a dying handler can still cancel, move or destroy any.
+void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
+                         time_point due) noexcept {
+  if (entry.overdue || due >= now_) return counters_.count_punctual();
+  const duration late = between(due, now_);
+  counters_.count_late(late);
+  if (warnings_.note_lateness(late)) request_warning();
+}
+
+// One handler at a time, since a dying one can still cancel, move or destroy any timer. Those that
+// have been sent are Asio's to destroy.
 void engine::shut_down() noexcept {
   held_lock held = lock();
+  if (std::exchange(closed_, true)) return;
   schedule_.close();
-  closed_ = true;
-  for (;; held.lock()) {
-    timer_entry* const entry = due_.front();
-    if (wait_op* const op = due_.pop_ended()) {
-      op->result = outcome::abandoned;
-      complete(held, *op);
-    } else if (entry == nullptr) {
-      break;
-    } else if (entry->kind == entry_kind::alarm) {
+  while (timer_entry* const entry = schedule_.ready()) {
+    if (entry->kind == entry_kind::alarm) {
       auto& victim = static_cast<alarm&>(*entry);
       intrusive_ptr_add_ref(&victim);
       withdraw(held, victim, outcome::aborted);
       victim.abandon(held);
       if (held) held.unlock();
       intrusive_ptr_release(&victim);
+    } else if (wait_op* const op = next_unsent(*entry); op == nullptr) {
+      unfile(*entry);
+    } else if (op->away) {
+      end(*op, outcome::abandoned);
     } else {
-      entry->waits == nullptr ? unlist(*entry) : void(abort_each(*entry, all_waits));
+      mark_sent(*op, true);
+      end(*op, outcome::abandoned);
       held.unlock();
+      op->complete();
     }
+    if (!held) held.lock();
   }
   admission_.release_work();
+  const warnings::report held_back = warnings_.take(never);
+  held.unlock();
+  held_back.log(options_);
 }
 
 void engine::free_memory() noexcept {

@@ -1,6 +1,10 @@
-// Setting and withdrawing alarms.
+// Setting, withdrawing and ringing alarms.
 
 #include <tickwheel/detail/core/engine.hpp>
+
+#include <tickwheel/detail/support/scope_exit.hpp>
+
+#include <new>
 
 namespace tickwheel::detail {
 
@@ -8,12 +12,12 @@ bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexce
   BOOST_ASSERT(!entry.enrolled());
   if (closed_) return false;
   if (!admission_.admit(capped)) {
-    warnings_.note_refused();
-    ticks_.request_tidy_up();
+    if (warnings_.note_refused()) request_warning();
     return false;
   }
   intrusive_ptr_add_ref(&entry);
-  entry.set_state(entry_state::unlisted);
+  entry.next = entry.prev = &entry;  // In no list, until it is set.
+  entry.set_state(entry_state::parked);
   return true;
 }
 
@@ -23,7 +27,7 @@ void engine::set(const held_lock& /*held*/, alarm& entry, time_point when,
   if (entry.on_wall_clock) wall_clock::forget(wall_part_of(entry));
   entry.on_wall_clock = false;
   entry.expiry = when;
-  schedule_.file(entry, now);
+  if (entry.state() != entry_state::sent) schedule_.file(entry, now);
 }
 
 void engine::set_on_wall_clock(const held_lock& /*held*/, alarm& entry, wall_time when) noexcept {
@@ -31,7 +35,7 @@ void engine::set_on_wall_clock(const held_lock& /*held*/, alarm& entry, wall_tim
   entry.on_wall_clock = true;
   wall_part_of(entry).when = when;
   wall_part_of(entry).clock = &wall_;
-  schedule_.file(entry);
+  entry.state() == entry_state::sent ? refresh(entry) : schedule_.file(entry);
 }
 
 bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
@@ -44,7 +48,7 @@ bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
 
 void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
   if (!entry.enrolled()) return;
-  schedule_.remove(entry, entry_state::idle);
+  schedule_.remove(entry);
   count_withdrawn(entry, how);
 }
 
@@ -58,7 +62,47 @@ void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
   intrusive_ptr_release(&entry);
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();
-  settle();
+  release_needless_work();
+}
+
+void engine::send(const held_lock& held, alarm& entry) {
+  loop_.send_ring(held);
+  schedule_.note_sent(entry);
+}
+
+void engine::ring_again(const held_lock& held, alarm& entry) noexcept {
+  entry.expiry = schedule_.horizon();
+  if (closed_ || entry.state() == entry_state::sent) return;
+  try {
+    send(held, entry);
+    loop_.post_batch();
+  } catch (const std::bad_alloc&) {
+    schedule_.file(entry);
+  }
+}
+
+void engine::ring(held_lock& held) {
+  if (schedule_.first_sent_alarm() == nullptr) return;
+  auto& entry = static_cast<alarm&>(*schedule_.first_sent_alarm());
+  pace_.note_delivery(now(held));
+  refresh(entry);
+  const time_point passed = passed_for(entry);
+  if (entry.expiry > passed) return schedule_.file(entry);
+  schedule_.file_without_deadline(entry);
+  const bool behind = behind_;
+  intrusive_ptr_add_ref(&entry);
+  const scope_exit let_go([&] {
+    if (held) held.unlock();
+    intrusive_ptr_release(&entry);
+  });
+  try {
+    entry.ring(held, passed);
+  } catch (...) {
+    if (!held) held.lock();
+    if (entry.enrolled()) schedule_.file(entry);
+    throw;
+  }
+  if (behind) note_handler_end(held);
 }
 
 }  // namespace tickwheel::detail

@@ -1,254 +1,220 @@
 // How a wait ends: refused, cancelled, or fired.
 //
-// A cancelled wait is queued by the call that cancels it, so it runs before anything that is posted
-// afterwards. A wait that is due stays attached to its timer until its handler starts, even while
-// it is queued on a strand; that is what makes cancellation final.
+// A wait is sent to its executor once, by the tick or by the call that cancels it, and learns its
+// result when it arrives. Until then it stays on its timer. So cancellation is final, and an
+// aborted handler is ahead of whatever is posted after the cancellation.
 
 #include <tickwheel/detail/core/engine.hpp>
 
-#include <tickwheel/detail/support/scope_exit.hpp>
-
 namespace tickwheel::detail {
-namespace {
 
-void forget_handler(timer_entry& entry) noexcept {
-  gate_entry* const gate = as_gate(entry);
-  if (gate != nullptr && gate->in_handler != nullptr) {
-    *std::exchange(gate->in_handler, nullptr) = nullptr;
+void engine::refuse(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
+  if (closed_) {
+    wait_op::link_type::cut(op);
+    op.result = outcome::abandoned;
+    held.unlock();
+    return op.complete();
   }
+  const item_entry* const items = items_of(entry);
+  if (items != nullptr && items->closed) return send_ended(op, *items->closed);
+  if (warnings_.note_refused()) request_warning();
+  send_ended(op, outcome::refused);
 }
 
-}  // namespace
-
-void engine::refuse(held_lock& held, wait_op& op) noexcept {
-  if (closed_) {
-    wait_links::link_type::cut(op.links);
-    op.result = outcome::abandoned;
-    return complete(held, op);
+// Waits that have been sent look at the deadline when they arrive. One that waits on another
+// context is made to arrive again.
+void engine::reschedule_each(timer_entry& entry) noexcept {
+  entry.overdue = clock_.has_passed(entry.expiry);
+  for (wait_op* op = next_unsent(entry); op != nullptr && op->away; op = next_unsent(entry)) {
+    mark_sent(*op, true);
+    op->send();
   }
-  warnings_.note_refused();
-  ticks_.request_tidy_up();
-  post(op, outcome::refused);
+  refile(entry);
+}
+
+void engine::close(item_entry& entry, outcome how) noexcept {
+  const held_lock held = lock();
+  entry.closed = how;
+  end_each(entry, all_waits, how);
 }
 
 void engine::retire(timer_entry& entry) noexcept {
   const held_lock held = lock();
-  if (entry.state() == entry_state::staged) schedule_.flush();
-  forget_handler(entry);
-  if (entry.waits == nullptr) return unlist(entry);
-  abort_each(entry, all_waits);
+  end_slices(entry);
+  entry.waits == nullptr ? unfile(entry) : void(end_each(entry, all_waits, outcome::aborted));
 }
 
 void engine::transfer(timer_entry& from, timer_entry& to) noexcept {
   const held_lock held = lock();
   to.expiry = from.expiry;
-  forget_handler(from);
+  end_slices(from);
+  if (item_entry* const items = items_of(from)) {
+    items_of(to)->on_their_way = std::exchange(items->on_their_way, 0);
+    items->sent_up_to = nullptr;
+  }
   schedule_.transfer(from, to);
 }
 
-std::size_t engine::abort_each(timer_entry& entry, std::size_t most) noexcept {
-  // The last abort leaves the entry idle, and it may then vanish.
+std::size_t engine::end_each(timer_entry& entry, std::size_t most, outcome how) noexcept {
+  // The last one leaves the entry idle, and it may then vanish.
   std::size_t count = 0;
-  for (bool more = true; more && count < most; ++count) {
+  for (bool more = entry.waits != nullptr; more && count < most; ++count) {
     more = entry.after(*entry.waits) != nullptr;
-    abort_one(*entry.waits);
+    end(*entry.waits, how);
   }
   return count;
 }
 
-void wait_links::abort() const noexcept { core->abort_one(*next->links.prev); }
+void wait_op::abort(const held_lock& /*held*/) noexcept { core->end(*this, outcome::aborted); }
 
-void engine::abort_one(wait_op& op) noexcept {
+void engine::end(wait_op& op, outcome how) noexcept {
+  const bool sent = op.sent;
   counters_.cancelled.add();
-  if (op.sent) {
-    note_arrival(op);
-    give_up(op, outcome::aborted);
-    return settle();
-  }
-  timer_entry& entry = *op.links.owner;
-  const bool others_left = entry.after(*entry.waits) != nullptr;
-  // Turns that are queued already would deliver the timer's younger waits ahead of this one.
-  const bool takes_turn = others_left && entry.state() == entry_state::due &&
-                          op.way != route::strand && due_.has_turn_for_ended() && !closed_;
   detach(op);
-  if (!others_left) unlist(entry);
-  if (!takes_turn) return post(op, outcome::aborted);
-  op.result = outcome::aborted;
-  due_.push_ended(op);
-  const time_point now = clock_.now();
-  ticks_.need(now, now);
+  if (!sent) return send_ended(op, how);
+  op.result.store(how, std::memory_order_release);
+  release_needless_work();
 }
 
-// The caller goes on to `unlist` an entry that has no wait left.
+// Takes the wait off its timer. If it was the last, the timer is then idle, and may vanish.
 void engine::detach(wait_op& op) noexcept {
-  if (op.links.owner->state() == entry_state::staged) schedule_.flush();
-  if (resume_at_ == &op) resume_at_ = nullptr;
-  op.links.owner->remove_wait(op);
-  wait_links::link_type::cut(op.links);
+  timer_entry& entry = *op.owner;
+  wait_op*& latest = sent_up_to(entry);
+  if (latest == &op) latest = entry.waits == &op ? nullptr : op.prev;
+  mark_sent(op, false);
+  mark_away(op, false);
+  entry.remove_wait(op);
+  wait_op::link_type::cut(op);
   admission_.leave();
+  if (entry.waits == nullptr) return unfile(entry);
+  // The item that this wait was on its way to may now be for the next in line.
+  if (entry.kind == entry_kind::items) refile(entry);
 }
 
-void engine::unlist(timer_entry& entry) noexcept {
-  const gate_entry* const gate = as_gate(entry);
-  const bool in_use = entry.waits != nullptr || (gate != nullptr && gate->in_handler != nullptr);
-  schedule_.remove(entry, in_use ? entry_state::unlisted : entry_state::idle);
-}
-
-void engine::complete(held_lock& held, wait_op& op) {
-  if (held) held.unlock();
-  if (op.pooled_lines == 0) return op.complete();
-  const block_pool::block block{&op, op.pooled_slab};
-  const scope_exit take_back([this, block, lines = std::size_t{op.pooled_lines}] {
-    pool(lock()).give_back(block, lines);
-  });
-  op.complete();
-}
-
-void engine::deliver_ended(wait_op& op) {
-  held_lock held(mutex_, std::defer_lock);
-  if (op.way == route::context || op.result == outcome::abandoned) return complete(held, op);
-  held.lock();
-  ++references_;
-  held.unlock();
-  op.dispatch(*this);
-}
-
-void engine::send(held_lock& held, wait_op& op) {
-  timer_entry& entry = *op.links.owner;
-  if (op.way == route::context) {
-    if (gate_entry* const gate = as_gate(entry)) gate->end_promise();
-    return fire(held, op);
+// For an entry that has no wait left to send.
+void engine::unfile(timer_entry& entry) noexcept {
+  const item_entry* const items = items_of(entry);
+  const bool in_use = entry.waits != nullptr || (items != nullptr && !items->slices.empty());
+  if (entry.state() == entry_state::staged) {
+    schedule_.flush();
+    if (!in_use) return;
   }
-  op.sent = true;
-  // A touch or a gate can send a wait back here, and this context has to stay up for that.
-  if (entry.kind == entry_kind::fixed) admission_.note_queued();
-  settle();
-  ++references_;
-  held.unlock();
-  op.dispatch(*this);
+  in_use ? schedule_.note_sent(entry) : schedule_.remove(entry);
 }
 
-// Completes a wait that is on its executor, unless its deadline has moved; then it waits on.
-void engine::fire(held_lock& held, wait_op& op) {
-  timer_entry& entry = *op.links.owner;
-  now(held);
-  if (gate_entry* const gate = as_gate(entry)) return fire_gate(held, *gate, op);
-  if (entry.expiry > schedule_.horizon()) return wait_again(entry);
-  count_fired(held, entry, entry.expiry);
-  detach(op);
-  if (entry.waits == nullptr) unlist(entry);
-  settle();
-  complete(held, op);
+void engine::refile(timer_entry& entry) noexcept {
+  next_unsent(entry) == nullptr ? unfile(entry) : schedule_.file(entry);
 }
 
-void engine::fire_gate(held_lock& held, gate_entry& gate, wait_op& op) {
-  const std::optional<time_point> due = gate.admit(now_);
-  if (!due) return wait_again(gate);
-  count_fired(held, gate, *due);
-  detach(op);
-  // Only one handler at a time watches a gate. So those that it delivers below do not, in turn.
-  gate_entry* watched = gate.in_handler == nullptr ? &gate : nullptr;
-  if (watched != nullptr) gate.in_handler = &watched;
-  if (gate.waits == nullptr && gate.state() != entry_state::due) unlist(gate);
-  if (gate.in_wheel()) schedule_.file(gate);
-  settle();
-  if (watched == nullptr) return complete(held, op);
-
-  const scope_exit stop_watching([&] {
-    if (!held) held.lock();
-    if (watched == nullptr) return;
-    watched->in_handler = nullptr;
-    if (watched->waits == nullptr && watched->state() != entry_state::due) unlist(*watched);
-  });
-  complete(held, op);
-  held.lock();
-  make_up_missed_turns(held, watched);
+wait_op*& engine::sent_up_to(timer_entry& entry) noexcept {
+  item_entry* const items = items_of(entry);
+  return items != nullptr ? items->sent_up_to : sent_up_to_;
 }
 
-// Any handler may destroy the gate, which sets `watched` to null.
-void engine::make_up_missed_turns(held_lock& held, gate_entry* const& watched) {
-  while (watched != nullptr && watched->missed_turns != 0) {
-    if (watched->expiry > schedule_.horizon()) watched->missed_turns = 0;
-    if (watched->missed_turns == 0 || next_unsent(*watched) == nullptr) break;
-    // The handler may have run on another context, where this one's turns cannot be taken.
-    if (stopped(held) || !loop_.running_here()) break;
-    --watched->missed_turns;
-    wait_op* const next = take_wait(*watched, watched->state() != entry_state::due);
-    if (next == nullptr) break;
-    send(held, *next);
-    if (!held) held.lock();
+// The oldest wait that has not been sent, or null. It remembers how far it has looked.
+wait_op* engine::next_unsent(timer_entry& entry) noexcept {
+  wait_op* op = entry.waits;
+  if (op == nullptr || !op->sent) return op;
+  if (!entry.has_several_waits) return nullptr;
+  wait_op*& latest = sent_up_to(entry);
+  if (latest != nullptr && latest->owner == &entry) op = latest;
+  for (; op != nullptr && op->sent; op = entry.after(*op)) latest = op;
+  return op;
+}
+
+void engine::mark_sent(wait_op& op, bool sent) noexcept {
+  if (op.sent == sent) return;
+  op.sent = sent;
+  item_entry* const items = items_of(*op.owner);
+  if (items == nullptr) return;
+  if (sent) {
+    ++items->on_their_way;
+    ++items->sends;
+  } else {
+    --items->on_their_way;
+    items->left_to_slice = false;
   }
 }
 
-void engine::wait_again(timer_entry& entry) noexcept {
+void engine::mark_away(wait_op& op, bool away) noexcept {
+  if (op.away != away) admission_.note_away(op.away = away);
+}
+
+// As with Asio's timer, the context may now run out of work. But a touch, a step of the wall clock
+// or a missing item can send a wait back, and the context has to stay up for that.
+engine::reference engine::leave(wait_op& op) noexcept {
+  const held_lock held = lock();
+  if (!op.ended()) {
+    mark_sent(op, true);
+    mark_away(op, op.owner->kind == entry_kind::fixed);
+    release_needless_work();
+  }
+  return share(held);
+}
+
+void engine::arrive_pending(wait_op& op, bool unstoppable) {
+  held_lock held = lock();
+  if (op.ended()) {
+    held.unlock();
+    return op.complete();
+  }
+  if (unstoppable && !closed_ && loop_.stopped()) {
+    op.send();
+    return loop_.post_batch();
+  }
+  timer_entry& entry = *op.owner;
+  const bool behind = behind_;
+  pace_.note_delivery(now(held));
+  if (closed_ && (entry.kind != entry_kind::fixed || entry.expiry > now_)) {
+    held.unlock();
+    return lost(op, false);
+  }
+
+  if (item_entry* const items = items_of(entry)) {
+    deliver_items(held, *items, op);
+  } else {
+    refresh(entry);
+    // The horizon says nothing about another context's I/O, and may not move again.
+    const bool elsewhere = op.away && (closed_ || !loop_.running_here());
+    const bool due = entry.expiry <= (elsewhere ? now_ : passed_for(entry));
+    if (!due || (entry.would_overtake(op) && !closed_)) return wait_again(held, op);
+    fire(held, op, entry.expiry);
+  }
+  if (behind) note_handler_end(held);
+}
+
+// Nobody may be running the timer's context any more, so a wait that has left it stays away.
+void engine::wait_again(const held_lock& held, wait_op& op) noexcept {
+  timer_entry& entry = *op.owner;
+  mark_sent(op, false);
+  sent_up_to(entry) = nullptr;
+  if (op.away && !clock_.is_virtual() && !loop_.running_here() &&
+      op.wait_there(entry.expiry, held)) {
+    return;
+  }
+  mark_away(op, false);
   admission_.hold_work();
-  resume_at_ = nullptr;
   schedule_.file(entry);
 }
 
-void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
-                         time_point due) noexcept {
-  if (entry.overdue || due >= now_) return counters_.count_punctual();
-  const duration late = between(due, now_);
-  counters_.count_late(late);
-  if (warnings_.note_lateness(late) && !closed_) ticks_.request_tidy_up();
-}
-
-void engine::note_arrival(wait_op& op) noexcept {
-  BOOST_ASSERT(op.sent);
-  op.sent = false;
-  timer_entry& entry = *op.links.owner;
-  if (entry.kind == entry_kind::fixed) admission_.note_arrived();
-  if (gate_entry* const gate = as_gate(entry)) gate->end_promise();
-}
-
-// For a wait that was sent, and will not fire. What a gate promised it goes to the next in line.
-void engine::give_up(wait_op& op, outcome how) noexcept {
-  timer_entry& entry = *op.links.owner;
+void engine::fire(held_lock& held, wait_op& op, time_point due) {
+  count_fired(held, *op.owner, due);
   detach(op);
-  op.result = how;
-  if (entry.waits == nullptr) return unlist(entry);
-  if (entry.kind == entry_kind::gate && !closed_) wait_again(entry);
-}
-
-void engine::arrive(wait_op& op) {
-  reference keep(this);
-  held_lock held = lock();
-  // Only a gate comes back to the engine after its handler. Until then, the service keeps it.
-  if (!closed_ && (op.ended() || op.links.owner->kind != entry_kind::gate)) {
-    keep.release()->release(held);
-  }
-  if (op.ended()) return complete(held, op);
-  timer_entry& entry = *op.links.owner;
-  note_arrival(op);
-  refresh(entry);
-  if (closed_) {
-    // Only a plain wait that is due can still be delivered.
-    const bool due = entry.kind == entry_kind::fixed && entry.expiry <= now(held);
-    give_up(op, due ? outcome::fired : outcome::abandoned);
-    return complete(held, op);
-  }
-  if (entry.would_overtake(op)) return wait_again(entry);
-  fire(held, op);
+  release_needless_work();
+  held.unlock();
+  op.complete();
 }
 
 void engine::lost(wait_op& op, bool retry) noexcept {
-  const reference keep(this);
   held_lock held = lock();
-  const bool attached = !op.ended();
-  if (attached) note_arrival(op);
-  if (retry && !closed_) {
-    if (attached) return wait_again(*op.links.owner);
-    op.links = {};
-    return post(op, op.result);
-  }
-  if (attached) {
-    counters_.cancelled.add();
-    give_up(op, outcome::abandoned);
-    settle();
+  if (retry && !closed_) return op.ended() ? send_ended(op, op.result) : wait_again(held, op);
+  if (!op.ended()) {
+    mark_sent(op, true);
+    end(op, outcome::abandoned);
   }
   op.result = outcome::abandoned;
-  complete(held, op);
+  held.unlock();
+  op.complete();
 }
 
 }  // namespace tickwheel::detail

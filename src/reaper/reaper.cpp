@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/reaper/reaper.hpp>
 
+#include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/error.hpp>
 
@@ -148,20 +149,16 @@ void reaper::join_line(const held_lock& held, watched& watch, time_point now) no
 void reaper::ring(held_lock& held, time_point /*passed*/) {
   // No other thread sets this alarm while it rings.
   chores_at_ = time_point::min();
-  time_point now;
-  time_point again_at;
-  for (std::size_t steps = batch_size;; steps += batch_size) {
-    now = core_->now(held);
-    again_at = std::min({apply_limits(held, now), evict(held, now), admit_closes(held, now)});
-    if (again_at > now || steps >= core_->budget(held)) break;
-    held.mutex()->let_others_in();
-  }
-  // The last watch may have ended while the lock was released.
-  if (!enrolled()) return;
-  if (again_at == never) {
-    core_->withdraw(held, *this, outcome::fired);
-  } else {
-    core_->set(held, *this, chores_at_ = again_at, now);
+  slice chores(*core_, held, chores_queued_at_);
+  for (;; held.mutex()->let_others_in()) {
+    // The last watch may have ended while the lock was released.
+    if (!enrolled()) return;
+    const time_point now = core_->now(held);
+    const time_point again_at =
+        std::min({apply_limits(held, now), evict(held, now), admit_closes(held, now)});
+    if (again_at == never) return core_->withdraw(held, *this, outcome::fired);
+    if (again_at > now) return core_->set(held, *this, chores_at_ = again_at, now);
+    if (!chores.goes_on(held)) return chores.queue_again(held, *this);
   }
 }
 

@@ -36,7 +36,6 @@ void warnings::report::log(const wheel_options& options) const noexcept {
 
 warnings::report warnings::take(time_point now) noexcept {
   const time_point quiet_until = later_by(now, std::chrono::seconds(10));
-  news_ = false;
   report taken;
   if (unreported_.refused != 0 && now >= quiet_about_refused_until_) {
     taken.refused = std::exchange(unreported_.refused, 0);

@@ -138,7 +138,6 @@ engine& task::core() const noexcept { return *owner_->core_; }
 bool task::should_visit(held_lock& held, time_point /*now*/) {
   scheduler& owner = *owner_;
   if (owner.stopped_) return false;
-  if (periodic && (running_ || ready_)) ++missed_turns_;
   if (running_) return false;
   if (owner.runs_anywhere_) {
     if (begin_run(held)) run(held);
@@ -195,7 +194,7 @@ bool task::begin_run(const held_lock& held) noexcept {
   return true;
 }
 
-bool task::end_run(bool failed) noexcept {
+bool task::end_run(bool failed, std::optional<slice>& runs) noexcept {
   scheduler& owner = *owner_;
   engine& core = *owner.core_;
   held_lock held = core.lock();
@@ -214,12 +213,13 @@ bool task::end_run(bool failed) noexcept {
   }
   if (!rescheduled_) due_ = *again;
   rescheduled_ = false;
-  if (due_ > now || owner.stopped_) missed_turns_ = 0;
-  if (missed_turns_ != 0 && !core.stopped(held)) {
-    --missed_turns_;
+  if (!runs || due_ > runs->began() || owner.stopped_) {
+    core.set(held, *this, due_, now);
+  } else if (runs->goes_on(held)) {
     return begin_run(held);
+  } else {
+    runs->queue_again(held, *this);
   }
-  core.set(held, *this, due_, now);
   return false;
 }
 
@@ -227,7 +227,6 @@ void task::put_back() noexcept {
   const held_lock held = core().lock();
   if (!enrolled() && !cancelled_ && core().enroll(held, *this, false)) owner_->add_pending(*this);
   rescheduled_ = true;
-  missed_turns_ = 0;
 }
 
 void task::log_exception() const noexcept { owner_->log_exception("a task"); }

@@ -2,28 +2,36 @@
 
 #include <tickwheel/detail/support/platform.hpp>
 
+#include <utility>
+
 namespace tickwheel::detail {
+namespace {
+
+template <std::size_t... Index>
+std::array<slab_store, sizeof...(Index)> make_stores(
+    memory_source& memory, std::index_sequence<Index...> /*each*/) noexcept {
+  return {{{(Index + 1) * block_pool::unit, block_pool::unit, memory}...}};
+}
+
+}  // namespace
 
 block_pool::block_pool(memory_source& memory) noexcept
     : most_recent_(platform::can_poison() ? 0 : 1024),
-      slabs_{{{line, line, memory},
-              {2 * line, line, memory},
-              {3 * line, line, memory},
-              {4 * line, line, memory}}} {}
+      slabs_(make_stores(memory, std::make_index_sequence<most_units>())) {}
 
-block_pool::block block_pool::take_from_slab(std::size_t lines) {
-  const block fresh = slabs_[lines - 1].take();
+block_pool::block block_pool::take_from_slab(std::size_t units) {
+  const block fresh = slabs_[units - 1].take();
   ++in_use_;
-  platform::unpoison(fresh.memory, lines * line);
+  platform::unpoison(fresh.memory, units * unit);
   return fresh;
 }
 
-void block_pool::give_to_slab(block spent, std::size_t lines) noexcept {
+void block_pool::give_to_slab(block spent, std::size_t units) noexcept {
   // All but the slab's link.
   platform::poison(static_cast<std::byte*>(spent.memory) + sizeof(void*),
-                   (lines * line) - sizeof(void*));
-  slabs_[lines - 1].give_back(spent);
-  for (std::size_t i = 0; i < most_lines && in_use_ + few < recent_count_; ++i) {
+                   (units * unit) - sizeof(void*));
+  slabs_[units - 1].give_back(spent);
+  for (std::size_t i = 0; i < most_units && in_use_ + few < recent_count_; ++i) {
     if (link* const first = recent_[i]) {
       recent_[i] = first->next;
       --recent_count_;

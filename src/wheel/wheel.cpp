@@ -74,16 +74,15 @@ tick_t wheel::first_occupied(tick_t lead) const noexcept {
   return std::max(first, now_);
 }
 
-bool wheel::occupied_between(tick_t from, tick_t to) const noexcept {
-  const tick_t first = std::max(from + 1, now_);
-  const tick_t last = std::min(to, now_ + ring_ - 1);
-  if (first > last) return false;
-  const auto any = [this](std::size_t begin, std::size_t end) {
-    return occupied_.find(begin, end) != end;
-  };
+tick_t wheel::first_after(tick_t tick) const noexcept {
+  if (idle()) return no_tick;
+  const tick_t first = std::max(tick + 1, now_);
   const std::size_t begin = index(first, 0);
-  const std::size_t end = index(last, 0) + 1;
-  return begin < end ? any(begin, end) : any(begin, ring_) || any(0, end);
+  std::size_t found = occupied_.find(begin, ring_);
+  if (found == ring_) found += occupied_.find(0, begin);
+  // A slot further on than the ring reaches is one before `first`.
+  const tick_t at = first + (found - begin);
+  return at < now_ + ring_ ? at : no_tick;
 }
 
 void wheel::move_to(tick_t tick) noexcept {

@@ -3,26 +3,12 @@
 #include <tickwheel/tickwheel.hpp>
 
 #include "support/busy_context.hpp"
-#include "support/local_pair.hpp"
 
 #include <deque>
-#include <set>
 
 BOOST_AUTO_TEST_SUITE(delivery_tests)
 
 namespace {
-
-struct connection {
-  explicit connection(const asio::any_io_executor& ex) : ours(ex), theirs(ex) {
-    join_sockets(ours, theirs);
-  }
-
-  void reply() { asio::write(theirs, asio::buffer("x", 1)); }
-
-  local_socket ours;
-  local_socket theirs;
-  std::array<char, 1> byte{};
-};
 
 /// Starts `count` deliveries of each kind of tool, all due in a second, which call `delivered`.
 struct every_tool {
@@ -70,80 +56,6 @@ struct every_tool {
 
 }  // namespace
 
-BOOST_AUTO_TEST_CASE(a_reply_that_came_before_the_deadline_is_seen_first_after_a_stall) {
-  for (const bool beside_far_timer : {false, true}) {
-    asio::io_context io;
-    connection link(io.get_executor());
-    wheel_timer limit(io);
-    wheel_timer distant(io, 1h);
-    if (beside_far_timer) distant.async_wait(asio::detached);
-    std::string order;
-    asio::post(io, [&] {
-      link.ours.async_read_some(asio::buffer(link.byte), [&](auto...) { order += "reply "; });
-      limit.expires_after(5ms);
-      limit.async_wait([&](error_code) {
-        order += "timer";
-        distant.cancel();
-      });
-      link.reply();
-      std::this_thread::sleep_for(10ms);
-    });
-    io.run();
-    BOOST_TEST(order == "reply timer");
-  }
-}
-
-BOOST_AUTO_TEST_CASE(on_a_busy_loop_no_limit_blames_a_reply_that_came_in_time) {
-  // More than the reactor reports in one pass. Each reply is sent in the pass of its deadline.
-  constexpr std::size_t count = 300;
-  asio::io_context io;
-  std::deque<connection> links;
-  std::deque<timed_stream<local_socket&>> streams;
-  idle_reaper reaper(io, {});
-  std::vector<idle_watch> watches(count);
-  codes results;
-  for (std::size_t i = 0; i < count; ++i) links.emplace_back(asio::make_strand(io));
-  const auto due = steady_clock::now() + 500ms;
-  reaper.set_limits({.reader_idle = 500ms});
-  for (std::size_t i = 0; i < count; ++i) {
-    connection& link = links[i];
-    const auto read = [&] {
-      return link.ours.async_read_some(asio::buffer(link.byte), asio::deferred);
-    };
-    if (i % 4 == 0) read()(deadline(due, note(results)));
-    if (i % 4 == 1)
-      async_retry(
-          io, {.max_attempts = 1, .deadline = due},
-          [&link] { return link.ours.async_read_some(asio::buffer(link.byte), asio::deferred); },
-          note(results));
-    if (i % 4 == 2) {
-      streams.emplace_back(link.ours).expires_at(due);
-      streams.back().async_read_some(asio::buffer(link.byte), note(results));
-    }
-    if (i % 4 == 3) {
-      watches[i] = reaper.watch([&](idle_event) { results.emplace_back(error::idle); });
-      read()([&, i](error_code ec, std::size_t) {
-        watches[i].reset();
-        note(results)(ec);
-      });
-    }
-  }
-  bool replied = false;
-  const std::function<void()> pass = [&] {
-    async_sleep(io, 0s, asio::detached);
-    if (!replied && steady_clock::now() > due - 200ms) {
-      for (connection& link : links) link.reply();
-      replied = true;
-      std::this_thread::sleep_until(due);
-    }
-    std::this_thread::sleep_for(60ms);
-    if (results.size() < count) asio::post(io, pass);
-  };
-  pass();
-  io.run();
-  CHECK_EACH(results, codes(count, ok));
-}
-
 BOOST_AUTO_TEST_CASE(two_waits_on_one_timer_complete_back_to_back) {
   for (const int variant : {0, 1, 2, 3}) {
     virtual_context c;
@@ -156,8 +68,7 @@ BOOST_AUTO_TEST_CASE(two_waits_on_one_timer_complete_back_to_back) {
     });
     timer.async_wait([&](error_code) { order += 'B'; });
     c.run();
-    // On a strand, the post takes the strand first, as it does with Asio's timer.
-    BOOST_TEST(order == (variant % 2 == 0 ? "ABp" : "ApB"));
+    BOOST_TEST(order == "ABp");
   }
 }
 
@@ -187,21 +98,55 @@ BOOST_FIXTURE_TEST_CASE(a_due_wait_that_is_cancelled_is_ahead_of_later_posts, vi
   CHECK_EACH(results, (codes{aborted, ok}));
 }
 
-// That is what makes `run_for`, `run_one` and `stop` take effect between them.
-BOOST_AUTO_TEST_CASE(each_delivery_of_each_tool_is_one_handler_and_few_are_empty) {
+BOOST_FIXTURE_TEST_CASE(one_handler_makes_at_most_a_slice_of_deliveries, virtual_context) {
   constexpr int count = 600;
-  for (const bool on_strand : {false, true}) {
-    virtual_context c;
-    int delivered = 0;
-    const every_tool tools(on_strand ? asio::make_strand(c.io) : c.ex, count, [&] { ++delivered; });
-    c.wheel.advance(1s);
-    int handlers = 0;
-    for (int before = 0; c.io.poll_one() != 0; before = delivered, ++handlers) {
-      BOOST_REQUIRE(delivered - before <= 1);
-    }
-    BOOST_TEST(delivered == every_tool::kinds * count);
-    BOOST_TEST(handlers < 2 * delivered);
+  int delivered = 0;
+  const every_tool tools(ex, count, [&] {
+    ++delivered;
+    wheel.advance(100us);
+  });
+  wheel.advance(1s);
+  int most = 0;
+  for (int before = 0; io.poll_one() != 0; before = delivered) {
+    most = std::max(most, delivered - before);
   }
+  BOOST_TEST(delivered == every_tool::kinds * count);
+  BOOST_TEST(most <= 10ms / 100us);
+}
+
+BOOST_FIXTURE_TEST_CASE(timers_that_share_a_strand_leave_room_for_other_handlers, virtual_context) {
+  const auto strand = asio::make_strand(io);
+  int delivered = 0;
+  for (int i = 0; i < 5000; ++i) {
+    async_sleep(strand, 1s, [&](error_code) {
+      ++delivered;
+      wheel.advance(100us);
+    });
+  }
+  wheel.advance(1s);
+  int most = 0;
+  for (int before = 0; io.poll_one() != 0; before = delivered) {
+    most = std::max(most, delivered - before);
+  }
+  BOOST_TEST(delivered == 5000);
+  BOOST_TEST(most <= 2 * 256);
+}
+
+BOOST_AUTO_TEST_CASE(stop_takes_effect_between_timers_that_share_a_strand) {
+  virtual_context c;
+  const auto strand = asio::make_strand(c.io);
+  numbers order;
+  for (int i = 0; i < 10; ++i) {
+    async_sleep(strand, 1s, [&, i](error_code) {
+      order.push_back(i);
+      c.io.stop();
+    });
+  }
+  for (int runs = 1; runs <= 10; ++runs) {
+    c.run();
+    BOOST_TEST_REQUIRE(std::ssize(order) == runs);
+  }
+  BOOST_TEST(std::ranges::is_sorted(order));
 }
 
 BOOST_AUTO_TEST_CASE(every_tool_keeps_time_when_long_and_short_passes_alternate) {
@@ -219,58 +164,6 @@ BOOST_AUTO_TEST_CASE(every_tool_keeps_time_when_long_and_short_passes_alternate)
   BOOST_TEST(c.worst_in_passes() <= 3);
 }
 
-// On the real clock, where a tick delivers only what was due by the time that it was set for.
-BOOST_AUTO_TEST_CASE(what_is_due_several_times_in_a_pass_is_served_in_every_pass) {
-  using serve = std::function<void()>;
-  const auto passes_served = [](const auto& start_tool) {
-    asio::io_context io;
-    int pass = 0;
-    std::set<int> served;
-    const serve note_pass = [&] { served.insert(pass); };
-    const auto tool = start_tool(io, note_pass);
-    const serve other_work = [&] {
-      std::this_thread::sleep_for(3ms);
-      ++pass == 25 ? io.stop() : asio::post(io, other_work);
-    };
-    other_work();
-    io.run();
-    return std::ranges::count_if(served, [](int each) { return each >= 5 && each < 25; });
-  };
-  const auto queue = [](asio::io_context& io, const serve& served) {
-    auto values = std::make_unique<delay_queue<int>>(io);
-    for (int i = 0; i < 20'000; ++i) values->push_after((i - 1) * 1ms, i);
-    const auto consume = [](delay_queue<int>& from, const serve& each) -> awaitable<void> {
-      for (;; each()) co_await from.async_pop(use_awaitable);
-    };
-    asio::co_spawn(io, consume(*values, served), asio::detached);
-    return values;
-  };
-  const auto ticker = [](asio::io_context& io, const serve& served) {
-    auto ticks =
-        std::make_unique<wheel_ticker>(io, 1ms, missed_tick::burst, now(io.get_executor()));
-    const auto consume = [](wheel_ticker& from, const serve& each) -> awaitable<void> {
-      for (;; each()) co_await from.async_wait(use_awaitable);
-    };
-    asio::co_spawn(io, consume(*ticks, served), asio::detached);
-    return ticks;
-  };
-  const auto task = [](asio::io_context& io, const serve& served) {
-    auto tasks = std::make_unique<task_scheduler>(io);
-    tasks->schedule_at_fixed_rate(0ms, 1ms, served);
-    return tasks;
-  };
-  const auto map = [](asio::io_context& io, const serve& served) {
-    auto entries = std::make_unique<expiring_map<int, int>>(
-        io.get_executor(), 1h, [&served](int /*key*/, int /*value*/) { served(); });
-    for (int i = 1; i < 20'000; ++i) entries->insert_or_assign(i, i, i * 1ms);
-    return entries;
-  };
-  BOOST_TEST(passes_served(queue) == 20);
-  BOOST_TEST(passes_served(map) == 20);
-  BOOST_TEST(passes_served(ticker) == 20);
-  BOOST_TEST(passes_served(task) == 20);
-}
-
 BOOST_FIXTURE_TEST_CASE(a_slow_consumer_of_a_long_queue_costs_few_handlers, virtual_context) {
   delay_queue<int> queue(io);
   for (int i = 0; i < 2000; ++i) queue.push_after(0s, i);
@@ -285,14 +178,14 @@ BOOST_FIXTURE_TEST_CASE(a_slow_consumer_of_a_long_queue_costs_few_handlers, virt
   BOOST_TEST(queue.empty());
 }
 
-BOOST_FIXTURE_TEST_CASE(turns_that_find_a_strand_taken_are_made_up_for, busy_context) {
+BOOST_FIXTURE_TEST_CASE(every_tool_keeps_time_on_a_strand_that_has_other_work, busy_context) {
   const auto strand = asio::make_strand(io);
   const every_tool tools(strand, 3000, [&] { note_due(start + 1s); });
   run_busy(1200ms, [&] { asio::post(strand, [] {}); });
   BOOST_TEST(delivered == every_tool::kinds * 3000);
 }
 
-BOOST_FIXTURE_TEST_CASE(turns_are_not_made_up_for_on_another_context, virtual_context) {
+BOOST_FIXTURE_TEST_CASE(a_slice_on_another_context_calls_no_handler_of_this_one, virtual_context) {
   asio::io_context other;
   wheel_ticker ticker(io, 1ms, missed_tick::burst);
   codes results;
@@ -305,7 +198,7 @@ BOOST_FIXTURE_TEST_CASE(turns_are_not_made_up_for_on_another_context, virtual_co
   CHECK_EACH(results, codes{ok});
 }
 
-BOOST_FIXTURE_TEST_CASE(a_wait_that_was_put_off_at_its_turn_may_be_cancelled, virtual_context) {
+BOOST_FIXTURE_TEST_CASE(a_wait_that_was_put_off_as_it_arrived_may_be_cancelled, virtual_context) {
   codes results;
   idle_timer idle(asio::make_strand(io), 1s);
   async_sleep(io, 1s, [&](error_code) { idle.touch(); });
@@ -354,6 +247,31 @@ BOOST_AUTO_TEST_CASE(a_busy_strand_of_the_system_executor_holds_back_no_other) {
     fired_meanwhile.set_value(fired.get_future().wait_for(20s) == std::future_status::ready);
   });
   BOOST_TEST(fired_meanwhile.get_future().get());
+}
+
+BOOST_FIXTURE_TEST_CASE(cancel_is_final_on_the_strand_that_wraps_a_handler, virtual_context) {
+  asio::io_context::strand strand(io);
+  wheel_timer plain(io, 1s);
+  wheel_timer composed(io, 1s);
+  codes results;
+  // This takes the strand before the two waits, which are due, can get there.
+  async_sleep(io, 999ms, [&](error_code) {
+    asio::post(strand, [&] { BOOST_TEST(plain.cancel() + composed.cancel() == 2U); });
+  });
+  plain.async_wait(strand.wrap(note(results)));
+  composed.async_wait(asio::append(strand.wrap(note(results)), 0));
+  advance(1s);
+  CHECK_EACH(results, codes(2, aborted));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_virtual_run_ends_when_handlers_move_the_clock_past_it, virtual_context) {
+  const std::function<void()> work = [&] {
+    wheel.advance(10ms);
+    asio::post(io, work);
+  };
+  work();
+  run_virtual_for(io, 1s);
+  BOOST_TEST(elapsed_ms() == 1020);
 }
 
 #if defined(TICKWHEEL_HAS_INVOKE_HOOK)

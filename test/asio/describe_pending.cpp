@@ -119,4 +119,14 @@ BOOST_FIXTURE_TEST_CASE(a_touch_and_a_wait_on_its_way_both_show, virtual_context
              "  1 due, and being delivered\n");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_cancelled_task_is_not_listed_and_hides_nothing, virtual_context) {
+  wheel_timer timer(io, 1h);
+  timer.async_wait(asio::detached);
+  task_scheduler tasks(io);
+  tasks.schedule_after(10min, [] {}).cancel();
+  const std::string text = wheel.describe_pending();
+  BOOST_TEST(text.starts_with("1 pending\n  1 x wheel_timer"));
+  BOOST_TEST(text.find("task_scheduler") == std::string::npos);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

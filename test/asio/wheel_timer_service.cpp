@@ -182,24 +182,7 @@ BOOST_AUTO_TEST_CASE(one_poll_always_delivers_an_overdue_wait) {
   BOOST_TEST(delivered == 200);
 }
 
-BOOST_AUTO_TEST_CASE(the_spare_timer_of_a_late_tick_is_not_work) {
-  asio::io_context io;
-  codes results;
-  const auto fall_behind_and_catch_up = [&] {
-    for (const auto delay : {2ms, 6ms}) async_sleep(io, delay, note(results));
-    std::this_thread::sleep_for(10ms);
-    io.restart();
-    const std::size_t all = results.size() + 2;
-    while (results.size() != all && !io.stopped()) io.poll_one();
-    BOOST_TEST(io.stopped());
-  };
-  // The first spare timer expires during the second round, and the second is left to the shutdown.
-  fall_behind_and_catch_up();
-  fall_behind_and_catch_up();
-  CHECK_EACH(results, codes(4, ok));
-}
-
-BOOST_AUTO_TEST_CASE(an_earlier_deadline_takes_three_handlers) {
+BOOST_AUTO_TEST_CASE(an_earlier_deadline_takes_two_handlers) {
   asio::io_context io;
   auto& wheel = asio::make_service<wheel_timer_service>(io);
   wheel_timer timer(io, 1h);
@@ -207,8 +190,8 @@ BOOST_AUTO_TEST_CASE(an_earlier_deadline_takes_three_handlers) {
   timer.async_wait(note(results));
   io.poll();
   timer.reschedule_after(5ms);
-  // The system timer's cancelled wait, the tick, and the delivery.
-  BOOST_TEST(io.run() == 3U);
+  // The tick, and the wait.
+  BOOST_TEST(io.run() == 2U);
   CHECK_EACH(results, codes{ok});
   BOOST_TEST(wheel.stats().fired == 1U);
 }
@@ -311,11 +294,50 @@ BOOST_AUTO_TEST_CASE(either_context_may_end_while_a_handler_is_on_its_way) {
   BOOST_TEST(results.size() == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_wait_that_has_left_its_context_needs_it_no_more) {
+  enum class then : std::uint8_t { nothing, cancel, move_earlier };
+  for (const then step : {then::nothing, then::cancel, then::move_earlier}) {
+    asio::io_context a;
+    asio::io_context b;
+    codes results;
+    wheel_timer lease(a);
+    lease.async_wait(asio::bind_executor(b, note(results)));
+    a.run();
+    lease.reschedule_after(step == then::nothing ? 5ms : 1h);
+    if (step != then::nothing) {
+      b.poll();
+      BOOST_TEST(results.empty());
+      step == then::cancel ? void(lease.cancel()) : lease.reschedule_after(5ms);
+    }
+    b.run();
+    CHECK_EACH(results, codes{step == then::cancel ? aborted : ok});
+    BOOST_CHECK(step == then::cancel || steady_clock::now() >= lease.expiry());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(either_context_may_end_while_a_wait_is_on_the_others_timer) {
+  for (const bool theirs_first : {false, true}) {
+    const auto witness = std::make_shared<int>();
+    std::optional<asio::io_context> a(std::in_place);
+    std::optional<asio::io_context> b(std::in_place);
+    std::optional<wheel_timer> lease(*a);
+    lease->async_wait(asio::bind_executor(*b, [witness](error_code) { ++*witness; }));
+    a->run();
+    lease->reschedule_after(1h);
+    b->poll();
+    (theirs_first ? b : a).reset();
+    (theirs_first ? a : b).reset();
+    BOOST_TEST(witness.use_count() == 1);
+    BOOST_TEST(*witness == 0);
+  }
+}
+
 #if defined(__unix__)
 BOOST_AUTO_TEST_CASE(after_a_fork_each_process_has_the_wait) {
   asio::io_context io;
   codes results;
-  wheel_timer timer(io, 50ms);
+  // It needs the marker too.
+  idle_timer timer(io, 50ms);
   timer.async_wait(note(results));
   io.poll();
   io.notify_fork(asio::io_context::fork_prepare);

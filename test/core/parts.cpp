@@ -1,7 +1,8 @@
 // The engine's parts, stepped one call at a time with no context.
 
 #include <tickwheel/detail/core/admission.hpp>
-#include <tickwheel/detail/core/engine.hpp>
+#include <tickwheel/detail/core/catch_up.hpp>
+#include <tickwheel/detail/core/pace.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
 #include <tickwheel/detail/report/warnings.hpp>
 
@@ -9,7 +10,6 @@
 #include "support/fixture.hpp"
 
 #include <deque>
-#include <thread>
 
 BOOST_AUTO_TEST_SUITE(parts_tests)
 
@@ -20,7 +20,7 @@ using detail::entry_state;
 struct inert_wait final : detail::wait_op {
   inert_wait() : wait_op(detail::route::context) {}
   void complete() override {}
-  bool post(detail::engine& /*core*/) noexcept override { return true; }
+  void send() noexcept override {}
 };
 
 struct parts {
@@ -44,13 +44,14 @@ struct parts {
   }
 
   /// The delays, in microseconds, of what is due after `elapsed`.
-  numbers collect(nanoseconds elapsed, std::size_t budget = 1000) {
-    schedule.collect(start + elapsed, start + elapsed, detail::wheel::cascade::ahead, budget,
-                     budget);
+  numbers collect(nanoseconds elapsed) {
+    std::size_t budget = 1000;
+    schedule.begin_tick(start + elapsed);
+    schedule.collect(budget, budget);
     numbers delays;
-    while (detail::timer_entry* const entry = due.front()) {
+    while (detail::timer_entry* const entry = schedule.ready()) {
       delays.push_back((entry->expiry - start) / 1us);
-      schedule.remove(*entry, entry_state::idle);
+      schedule.remove(*entry);
     }
     return delays;
   }
@@ -59,40 +60,11 @@ struct parts {
   detail::wheel_clock clock;
   steady_clock::time_point start = clock.start_of(0);
   detail::counters counts;
-  detail::wake_up ticks{clock, loop, counts};
-  detail::due_list due;
+  detail::wake_up wake{clock.is_virtual(), loop, counts};
   detail::wall_clock wall{clock};
   std::deque<inert_wait> waits;
   std::deque<detail::timer_entry> entries;
-  detail::schedule schedule{clock, 512, ticks, due, wall, detail::memory_source::heap()};
-};
-
-/// A whole engine, whose `tick` the test calls.
-struct two_timers : detail::pinned {
-  explicit two_timers(const wheel_options& options)
-      : core(detail::engine::create(options, loop, detail::memory_source::heap())) {}
-  ~two_timers() { core->shut_down(); }
-
-  void start(std::size_t which, nanoseconds delay) {
-    detail::held_lock held = core->lock();
-    entries.at(which).expiry = core->now(held) + delay;
-    core->start(held, entries.at(which), waits.at(which), {});
-  }
-
-  fake_loop loop;
-  std::array<inert_wait, 2> waits;
-  std::array<detail::timer_entry, 2> entries;
-  detail::engine::reference core;
-};
-
-/// On the real clock. The tick was set for the first deadline, and comes after the second.
-struct late_tick : two_timers {
-  late_tick() : two_timers({}) {
-    start(0, 0ms);
-    start(1, 2ms);
-    std::this_thread::sleep_for(4ms);
-    loop.calls();
-  }
+  detail::schedule schedule{clock, 512, wake, wall, detail::memory_source::heap()};
 };
 
 }  // namespace
@@ -116,7 +88,7 @@ BOOST_FIXTURE_TEST_CASE(admission_holds_work_while_a_wait_needs_it, parts) {
   gate.leave();
   gate.leave();
   BOOST_TEST(!gate.holds_needless_work());
-  gate.note_queued();
+  gate.note_away(true);
   BOOST_TEST(gate.holds_needless_work());
   gate.release_work();
   BOOST_TEST(gate.admit());
@@ -128,14 +100,14 @@ BOOST_FIXTURE_TEST_CASE(admission_holds_work_while_a_wait_needs_it, parts) {
 BOOST_FIXTURE_TEST_CASE(warnings_are_gathered_between_reports, parts) {
   detail::warnings warnings(50ms);
   BOOST_TEST(!warnings.note_lateness(50ms));
-  warnings.note_refused();
+  BOOST_TEST(warnings.note_refused());
   BOOST_TEST(warnings.take(start).refused == 1U);
-  warnings.note_refused();
-  warnings.note_refused();
+  BOOST_TEST(warnings.note_refused());
+  BOOST_TEST(!warnings.note_refused());
   BOOST_TEST(warnings.note_lateness(70ms));
   const auto soon = warnings.take(start + 9s);
   BOOST_TEST((soon.refused == 0 && soon.late == 1 && soon.worst == 70ms));
-  BOOST_TEST(!warnings.has_news());
+  BOOST_CHECK(warnings.next_report() == start + 10s);
   BOOST_TEST(warnings.take(start + 10s).refused == 2U);
 }
 
@@ -143,11 +115,11 @@ BOOST_FIXTURE_TEST_CASE(a_flush_settles_each_staged_entry, parts) {
   for (int i = 0; i < 3; ++i) cancel(add(50ms));
   wait_on(entries[1], 70ms);
   BOOST_CHECK(entries[1].state() == entry_state::staged);
-  BOOST_CHECK(ticks.wanted_at() == start + 50ms);
+  BOOST_CHECK(wake.tick_by() == start + 50ms);
   // A deadline before the next tick cannot be left to that tick.
   wait_on(entries[2], 10ms);
   BOOST_CHECK(entries[0].state() == entry_state::idle);
-  BOOST_CHECK(ticks.wanted_at() == start + 10ms);
+  BOOST_CHECK(wake.tick_by() == start + 10ms);
   CHECK_EACH(collect(69ms), numbers{10'000});
   CHECK_EACH(collect(70ms), numbers{70'000});
 }
@@ -185,83 +157,64 @@ BOOST_AUTO_TEST_CASE(short_and_long_delays_come_due_in_order) {
   CHECK_EACH(real.collect(1s), (numbers{3000, 40'000, 70'000, 80'000, 90'000}));
 }
 
-BOOST_FIXTURE_TEST_CASE(each_wait_of_a_timer_is_taken_from_the_budget, parts) {
-  for (int i = 0; i < 3; ++i) wait_on(entries.empty() ? entries.emplace_back() : entries[0], 1ms);
-  add(1ms);
-  add(1ms);
-  BOOST_TEST(collect(1ms, 4).size() == 2U);
-  BOOST_TEST(collect(1ms, 4).size() == 1U);
-}
-
-BOOST_FIXTURE_TEST_CASE(a_turn_whose_delivery_was_cancelled_delivers_nothing_new, parts) {
-  due.push(entries.emplace_back(), 2);
-  for (int i = 0; i < 2; ++i) due.note_turn_queued();
-  due.erase(entries[0]);
-  due.push(entries.emplace_back(), 1);
-  BOOST_TEST(!due.has_turn());
-  BOOST_TEST(due.without_turn() == 1U);
-}
-
-BOOST_AUTO_TEST_CASE(a_system_timer_that_cannot_be_set_is_tried_again) {
+BOOST_AUTO_TEST_CASE(the_next_wake_up_is_known_before_the_tick_has_run) {
   parts real(false);
-  real.loop.out_of_memory = true;
-  real.add(1h);
-  BOOST_TEST(real.loop.calls() == "tidy ");
-  BOOST_CHECK_THROW(real.ticks.tidy_up(), std::bad_alloc);
-  real.loop.out_of_memory = false;
-  real.ticks.tidy_up();
-  BOOST_TEST(real.loop.calls() == "tidy set ");
+  for (const auto delay : {1ms, 2ms, 100ms}) real.add(delay);
+  BOOST_CHECK(real.schedule.first_slot_after(real.start + 1ms) == real.start + 2ms);
+  BOOST_CHECK(real.schedule.first_slot_after(real.start + 2ms) == real.start + 100ms);
+  BOOST_CHECK(real.schedule.first_slot_after(real.start + 100ms) == detail::never);
+  BOOST_CHECK(real.schedule.first_slot_after(real.start + 1h) == detail::never);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_tick_that_is_behind_sets_both_timers_before_anything_else, late_tick) {
-  core->tick();
-  BOOST_TEST(loop.calls() == "set spare turn post ");
+BOOST_AUTO_TEST_CASE(the_wake_up_is_set_only_for_an_earlier_time_and_never_during_a_tick) {
+  parts real(false);
+  const auto now = real.start;
+  for (const auto delay : {5ms, 9ms, 5ms}) real.wake.need(now + delay, now);
+  BOOST_TEST(real.loop.calls() == "wake ");
+  for (const auto delay : {-1ms, -2ms}) real.wake.need(now + delay, now);
+  BOOST_TEST(real.loop.calls() == "wake ");
+  real.wake.replaced_by(now + 5ms);
+  real.wake.begin_tick();
+  real.wake.need(now, now);
+  real.wake.end_tick(now + 5ms, now);
+  BOOST_TEST(real.loop.calls() == "");
+  real.wake.begin_tick();
+  real.wake.end_tick(now + 4ms, now);
+  BOOST_TEST(real.loop.calls() == "wake ");
 }
 
-BOOST_FIXTURE_TEST_CASE(with_no_reactor_the_next_tick_comes_behind_the_turns, late_tick) {
-  loop.reactor = false;
-  core->tick();
-  BOOST_TEST(loop.calls() == "turn post set ");
+BOOST_FIXTURE_TEST_CASE(a_ticks_budget_grows_with_other_work_and_not_with_its_own, parts) {
+  detail::pace pace;
+  BOOST_TEST(pace.begin_tick(start + 1h, start + 1h) == 256U);
+  pace.end_tick(start + 1h);
+  pace.note_delivery(start + 1h + 10us);
+  pace.note_delivery(start + 1h + 5ms);
+  BOOST_TEST(pace.begin_tick(start + 1h, start + 1h + 5ms + 20us) == 256U + (16 * 30));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_tick_that_cannot_set_the_timers_still_delivers, late_tick) {
-  loop.out_of_memory = true;
-  core->tick();
-  BOOST_TEST(loop.calls() == "tidy turn post ");
+BOOST_FIXTURE_TEST_CASE(a_slice_lasts_as_long_as_it_waited_for_other_work, parts) {
+  detail::pace pace;
+  const auto queued_at = pace.without_slices(start);
+  BOOST_CHECK(pace.slice_length(queued_at, start) == 200us);
+  BOOST_CHECK(pace.slice_length(queued_at, start + 1s) == 10ms);
+  pace.note_slice(4ms);
+  BOOST_CHECK(pace.slice_length(queued_at, start + 7ms) == 3ms);
 }
 
-BOOST_AUTO_TEST_CASE(a_tick_queues_what_is_due_before_it_cascades_ahead) {
-  two_timers timers({.slots = 512, .virtual_time = true});
-  timers.start(0, 512ms);
-  timers.start(1, 1100ms);
-  const std::uint32_t far_slot = timers.entries[1].slot;
-  bool queued_first = false;
-  timers.loop.when_turns_are_posted = [&] { queued_first = timers.entries[1].slot == far_slot; };
-  timers.core->advance(512ms);
-  timers.core->tick();
-  BOOST_TEST(timers.loop.calls().ends_with("turn post "));
-  BOOST_TEST(queued_first);
-  BOOST_TEST(timers.core->stats().cascade_moves == 1U);
-}
-
-BOOST_AUTO_TEST_CASE(a_tick_queues_the_first_of_a_crowd_before_it_has_found_the_last) {
-  two_timers timers({.virtual_time = true});
-  std::deque<inert_wait> waits(2000);
-  std::deque<detail::timer_entry> crowd(waits.size());
-  for (std::size_t i = 0; i < crowd.size(); ++i) {
-    detail::held_lock held = timers.core->lock();
-    crowd[i].expiry = timers.core->now(held);
-    timers.core->start(held, crowd[i], waits[i], {});
-  }
-  std::vector<bool> last_was_found;
-  timers.loop.when_turns_are_posted = [&] {
-    last_was_found.push_back(crowd.back().state() == entry_state::due);
+BOOST_FIXTURE_TEST_CASE(one_marker_is_enough_except_after_a_stall, parts) {
+  detail::catch_up seen;
+  const auto markers_for = [&](nanoseconds late, nanoseconds each) {
+    seen.note_tick(late, start);
+    seen.begin(start, 640);
+    int markers = 1;
+    while (!seen.note_marker(start + (markers * each))) ++markers;
+    return markers;
   };
-  timers.core->advance(1s);
-  timers.core->tick();
-  timers.core->shut_down();
-  BOOST_TEST_REQUIRE(!last_was_found.empty());
-  BOOST_CHECK(!last_was_found.front() && last_was_found.back());
+  BOOST_TEST(markers_for(0ms, 1ms) == 1);
+  BOOST_CHECK(seen.seen_until() == start);
+  BOOST_TEST(markers_for(100ms, 1ms) == 14);
+  BOOST_TEST(markers_for(100ms, 1ms) == 1);
+  BOOST_TEST(markers_for(1s, 100ms) == 3);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

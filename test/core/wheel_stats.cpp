@@ -1,3 +1,4 @@
+#include <tickwheel/async_sleep.hpp>
 #include <tickwheel/to_prometheus.hpp>
 #include <tickwheel/wheel_stats.hpp>
 #include <tickwheel/wheel_timer.hpp>
@@ -78,13 +79,32 @@ BOOST_FIXTURE_TEST_CASE(lateness_warnings_are_rate_limited, observed) {
   fire_late(60ms);
   fire_late(2s);
   BOOST_TEST(lines().size() == 1U);
+  // What was held back needs no further warning to bring it out.
   advance(10s);
-  fire_late(70ms);
   BOOST_TEST_REQUIRE(lines().size() == 2U);
   BOOST_TEST(
       lines()[1] ==
-      "warning tickwheel: 2 timer(s) ran more than 50 ms late, the worst by 2 s; is a handler "
+      "warning tickwheel: 1 timer(s) ran more than 50 ms late, the worst by 2 s; is a handler "
       "blocking?");
+}
+
+BOOST_AUTO_TEST_CASE(warnings_that_are_held_back_keep_nothing_running_and_are_logged_at_the_end) {
+  strings warnings;
+  {
+    asio::io_context io;
+    asio::make_service<wheel_timer_service>(
+        io, wheel_options{.max_pending = 1, .on_warning = [&](std::string_view text) {
+                            warnings.emplace_back(text);
+                          }});
+    for (const int waits : {2, 3}) {
+      for (int i = 0; i < waits; ++i) async_sleep(io, 0s, asio::detached);
+      io.restart();
+      io.run();
+      BOOST_TEST(warnings.size() == 1U);
+    }
+  }
+  BOOST_TEST_REQUIRE(warnings.size() == 2U);
+  BOOST_TEST(warnings[1].find("refused 2 wait(s)") != std::string::npos);
 }
 
 BOOST_FIXTURE_TEST_CASE(renders_prometheus_text, observed) {

@@ -38,8 +38,7 @@ BOOST_AUTO_TEST_CASE(a_map_keeps_time_when_its_callbacks_pile_up_on_a_strand) {
     for (int i = 1; i <= count; ++i) entries.insert_or_assign(i, i, i * 1ms);
     return entries;
   };
-  // The map takes a pass to collect its entries, and another to deliver them.
-  BOOST_TEST(worst_in_passes(map) <= worst_in_passes(timers) + 2);
+  BOOST_TEST(worst_in_passes(map) <= worst_in_passes(timers));
 }
 
 // Each callback takes a millisecond, in which the context goes on, as another thread would.
@@ -47,9 +46,9 @@ BOOST_FIXTURE_TEST_CASE(a_map_that_cannot_keep_up_does_not_flood_its_strand, vir
   constexpr int population = 20;
   const auto strand = asio::make_strand(io);
   int callbacks = 0;
-  int held_back_by = 0;
+  std::optional<int> held_back_by;
   expiring_map<int, int> map(strand, 1ms, [&](int key, int value) {
-    if (held_back_by == 0) map.insert_or_assign(key, value);
+    if (!held_back_by) map.insert_or_assign(key, value);
     if (++callbacks == 500) asio::post(strand, [&] { held_back_by = callbacks - 500; });
     wheel.advance(1ms);
     std::thread([&] { io.poll(); }).join();
@@ -57,7 +56,7 @@ BOOST_FIXTURE_TEST_CASE(a_map_that_cannot_keep_up_does_not_flood_its_strand, vir
   for (int i = 0; i < population; ++i) map.insert_or_assign(i, i);
   run();
   BOOST_TEST(map.empty());
-  BOOST_TEST(held_back_by <= population);
+  BOOST_TEST(held_back_by.value() == 0);
 }
 
 BOOST_FIXTURE_TEST_CASE(entries_that_expire_as_they_are_inserted_starve_no_other, virtual_context) {
@@ -84,7 +83,10 @@ BOOST_AUTO_TEST_CASE(no_callback_is_lost_if_the_executor_fails_to_take_one) {
     int until_failure = nth;
     int callbacks = 0;
     expiring_map<int, int> map(failing_executor{&c.io, &until_failure}, 1s,
-                               [&](int /*key*/, int /*value*/) { ++callbacks; });
+                               [&](int /*key*/, int /*value*/) {
+                                 ++callbacks;
+                                 c.wheel.advance(20ms);  // A slice for each.
+                               });
     for (int i = 0; i < count; ++i) map.insert_or_assign(i, i);
     c.wheel.advance(1s);
     BOOST_CHECK_THROW(c.poll(), std::bad_alloc);

@@ -78,8 +78,8 @@ BOOST_AUTO_TEST_CASE(each_kind_of_idleness_repeats_and_flags_the_first) {
   pass(550ms);
   watch.touch_read();
   pass(750ms);
-  CHECK_EACH(log, (strings{"300 a reader first closing", "600 a reader closing",
-                           "600 a writer first", "950 a reader first closing", "1100 a writer",
+  CHECK_EACH(log, (strings{"300 a reader first closing", "600 a writer first",
+                           "600 a reader closing", "950 a reader first closing", "1100 a writer",
                            "1250 a reader closing", "1350 a all first closing"}));
 }
 

@@ -18,15 +18,15 @@ constexpr std::size_t megabyte = 1U << 20U;
 struct pooling {
   struct loan {
     block_pool::block block;
-    std::size_t lines;
+    std::size_t units;
     unsigned char mark;
   };
 
   void fill_to(std::size_t count) {
     while (loans.size() < count) {
-      const std::size_t lines = 1 + (random() % block_pool::most_lines);
-      const loan made{pool.take(lines), lines, static_cast<unsigned char>(random())};
-      std::memset(made.block.memory, made.mark, lines * block_pool::line);
+      const std::size_t units = 1 + (random() % block_pool::most_units);
+      const loan made{pool.take(units), units, static_cast<unsigned char>(random())};
+      std::memset(made.block.memory, made.mark, units * block_pool::unit);
       loans.push_back(made);
     }
   }
@@ -36,10 +36,10 @@ struct pooling {
     for (; loans.size() > count; loans.pop_back()) {
       const loan& last = loans.back();
       const auto* const bytes = static_cast<const unsigned char*>(last.block.memory);
-      if (bytes[0] != last.mark || bytes[(last.lines * block_pool::line) - 1] != last.mark) {
+      if (bytes[0] != last.mark || bytes[(last.units * block_pool::unit) - 1] != last.mark) {
         BOOST_FAIL("a block was overwritten");
       }
-      pool.give_back(last.block, last.lines);
+      pool.give_back(last.block, last.units);
     }
   }
 
@@ -64,7 +64,7 @@ BOOST_FIXTURE_TEST_CASE(keeps_little_when_empty_whatever_the_order, pooling) {
     fill_to(200'000);
     std::ranges::shuffle(loans, random);
     drain_to(0);
-    BOOST_TEST(pool.bytes() < 4 * megabyte);
+    BOOST_TEST(pool.bytes() < block_pool::most_units * megabyte);
   }
 }
 

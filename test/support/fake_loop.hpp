@@ -2,8 +2,6 @@
 
 #include <tickwheel/detail/core/event_loop.hpp>
 
-#include <functional>
-#include <new>
 #include <string>
 #include <utility>
 
@@ -13,37 +11,17 @@ class fake_loop final : public tickwheel::detail::event_loop {
   /// The calls since the last time, each followed by a space.
   std::string calls() { return std::exchange(calls_, {}); }
 
-  bool out_of_memory = false;
-  bool reactor = true;
-  std::function<void()> when_turns_are_posted = [] {};
-
  private:
-  void set_timer(tickwheel::detail::time_point /*when*/) override {
-    if (out_of_memory) throw std::bad_alloc();
-    calls_ += "set ";
+  using time_point = tickwheel::detail::time_point;
+
+  void wake_at(time_point /*when*/) noexcept override { calls_ += "wake "; }
+  [[nodiscard]] bool has_reactor() const noexcept override { return true; }
+  void post_tick(const tickwheel::detail::tick_times& /*times*/) noexcept override {
+    calls_ += "tick ";
   }
-
-  bool cancel_timer() noexcept override {
-    calls_ += "cancel ";
-    return true;
-  }
-
-  [[nodiscard]] bool has_reactor() const noexcept override { return reactor; }
-
-  void set_spare_timer(tickwheel::detail::time_point /*when*/) override {
-    if (out_of_memory) throw std::bad_alloc();
-    calls_ += "spare ";
-  }
-
-  void post_tick() noexcept override { calls_ += "tick "; }
-  void add_turn() override { calls_ += "turn "; }
-
-  void post_turns() noexcept override {
-    calls_ += "post ";
-    when_turns_are_posted();
-  }
-
-  void post_tidy_up() noexcept override { calls_ += "tidy "; }
+  void send_marker() noexcept override { calls_ += "marker "; }
+  void send_ring(const tickwheel::detail::held_lock& /*held*/) override { calls_ += "alarm "; }
+  void post_batch() noexcept override { calls_ += "post "; }
   void hold_work(bool hold) noexcept override { calls_ += hold ? "hold " : "release "; }
   [[nodiscard]] bool running_here() const noexcept override { return true; }
   [[nodiscard]] bool stopped() const noexcept override { return false; }

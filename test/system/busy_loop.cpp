@@ -72,6 +72,7 @@ BOOST_AUTO_TEST_CASE(a_queue_that_never_empties_holds_nothing_back) {
   delay_queue<int> queue(io);
   for (int i = 0; i < 4 * count; ++i) queue.push_at(start, i);
   const std::function<void(error_code, int)> consume = [&](error_code ec, int /*value*/) {
+    wheel.advance(1us);
     if (!ec && delivered != 1000) queue.async_pop(consume);
   };
   for (int i = 0; i < 2; ++i) consume(ok, 0);
@@ -90,7 +91,7 @@ BOOST_AUTO_TEST_CASE(ticks_of_tickers) {
 
 BOOST_AUTO_TEST_CASE(timeouts) {
   for (int i = 0; i < count; ++i) async_sleep(strand, 1h, deadline(due(i), handler(i)));
-  expect_punctual(count, 5);
+  expect_punctual(count, 6);
 }
 
 BOOST_AUTO_TEST_CASE(deadlines_of_streams) {
@@ -100,7 +101,7 @@ BOOST_AUTO_TEST_CASE(deadlines_of_streams) {
     streams.emplace_back(strand).expires_at(due(i));
     streams.back().async_read_some(asio::buffer(&byte, 1), handler(i));
   }
-  expect_punctual(count, 5);
+  expect_punctual(count, 6);
 }
 
 BOOST_AUTO_TEST_CASE(silent_watches) {

@@ -82,6 +82,22 @@ BOOST_FIXTURE_TEST_CASE(a_cancelled_wait_uses_up_no_tick, virtual_context) {
   CHECK_EACH(times, (numbers{-1, 1000, -1}));
 }
 
+BOOST_FIXTURE_TEST_CASE(close_fails_pending_and_later_waits, virtual_context) {
+  wheel_ticker ticker(asio::make_strand(io), 1s);
+  codes results;
+  for (int i = 0; i < 2; ++i) ticker.async_wait(note(results));
+  wheel.advance(1s);
+  io.poll_one();  // The tick, which sends the first on its way.
+  BOOST_TEST(!ticker.is_closed());
+  ticker.close();
+  ticker.reset();
+  ticker.async_wait(note(results));
+  run();
+  CHECK_EACH(results, codes(3, error::stopped));
+  BOOST_TEST(ticker.is_closed());
+  BOOST_TEST(elapsed_ms() == 1000);
+}
+
 BOOST_FIXTURE_TEST_CASE(extreme_values_are_safe_or_refused, virtual_context) {
   CHECK_THROWS_WITH(wheel_ticker(io, 0s), std::invalid_argument, "period is 0 ns");
   wheel_ticker ticker(io, std::chrono::hours::max(), missed_tick::burst, start);

@@ -87,20 +87,23 @@ BOOST_AUTO_TEST_CASE(a_message_is_returned_or_still_in_the_channel) {
   int kept = 0;
   for (int i = 0; i < 300; ++i) {
     int got = -1;
-    const auto send = [&](error_code) { channel.async_send(ok, i, asio::detached); };
-    if (i % 2 == 0) async_sleep(ex, 5ms, send);
+    // The message is sent in each of the passes that the limit takes to act.
+    const std::function<void(int)> send_after = [&](int passes) {
+      if (passes == 0) return channel.async_send(ok, i, asio::detached);
+      asio::post(io, [&, passes] { send_after(passes - 1); });
+    };
+    async_sleep(ex, 5ms, [&](error_code) { send_after(i % 6); });
     channel.async_receive(timeout(5ms, [&](error_code ec, int value) {
       BOOST_TEST((ec == ok || ec == timed_out));
       if (!ec) got = value;
     }));
-    if (i % 2 != 0) async_sleep(ex, 5ms, send);
     run();
     returned += got == i ? 1 : 0;
     kept += channel.try_receive([&](error_code, int value) { got = value; }) ? 1 : 0;
     BOOST_TEST_REQUIRE(got == i);
   }
-  BOOST_TEST(returned == 150);
-  BOOST_TEST(kept == 150);
+  BOOST_TEST(returned == 100);
+  BOOST_TEST(kept == 200);
 }
 
 BOOST_AUTO_TEST_CASE(the_earlier_of_nested_limits_wins) {

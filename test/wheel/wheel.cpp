@@ -64,11 +64,13 @@ class comparison {
   void check_lowest_level() {
     const tick_t ring = tick_t{2} << bits_;
     const tick_t from = wheel_.now() - std::min(wheel_.now(), below(3)) + below(ring);
-    const tick_t to = from + below(2 * ring);
-    const bool expected = std::any_of(nodes_.begin(), nodes_.end(), [&](const node& n) {
-      return n.filed && n.slot < ring && wheel_.slot_start(n) > from && wheel_.slot_start(n) <= to;
-    });
-    BOOST_REQUIRE(wheel_.occupied_between(from, to) == expected);
+    tick_t expected = no_tick;
+    for (const node& n : nodes_) {
+      if (n.filed && n.slot < ring && wheel_.slot_start(n) > from) {
+        expected = std::min(expected, wheel_.slot_start(n));
+      }
+    }
+    BOOST_REQUIRE(wheel_.first_after(from) == expected);
   }
 
   // At and around a level's boundaries, counted from now or from zero, and past the top level.

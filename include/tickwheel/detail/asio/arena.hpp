@@ -1,7 +1,6 @@
 #pragma once
 
-// The service's own handlers have their memory set aside, so that queueing one cannot fail: a
-// destructor that cancels a wait has no way to report it.
+// The service's own handlers have their memory set aside, so that queueing one cannot fail.
 
 #include <tickwheel/detail/asio/run_queue.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
@@ -14,8 +13,7 @@
 
 namespace tickwheel::detail {
 
-/// For the system timers' waits, the tick's place in its strand, and `engine::tidy_up`, of which
-/// only a few exist at a time. Thread-safe.
+/// For the marker, and the tick's place in its strand. Only a few exist at a time. Thread-safe.
 class arena : pinned {
  public:
   template <class T>
@@ -44,7 +42,7 @@ class arena : pinned {
     alignas(operation) std::array<std::byte, sizeof(operation) + (20 * sizeof(void*))> bytes;
   };
 
-  static constexpr std::size_t capacity = 12;
+  static constexpr std::size_t capacity = 8;
 
   void* take() noexcept {
     std::uint64_t used = used_.load(std::memory_order_relaxed);

@@ -6,88 +6,85 @@
 #include <tickwheel/detail/asio/context_memory.hpp>
 #include <tickwheel/detail/asio/driver_cache.hpp>
 #include <tickwheel/detail/asio/erased_executor.hpp>
-#include <tickwheel/detail/asio/queue_executor.hpp>
-#include <tickwheel/detail/asio/real_wait_traits.hpp>
+#include <tickwheel/detail/asio/marker.hpp>
+#include <tickwheel/detail/asio/timer_queue.hpp>
 #include <tickwheel/detail/core/engine.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
-#include <tickwheel/detail/support/slab_store.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(steady_timer.hpp)
 #include TICKWHEEL_ASIO_HEADER(strand.hpp)
 
 #include <atomic>
-#include <chrono>
 
 namespace tickwheel::detail {
 
-/// Runs an engine on an Asio context: the system timer, the tick on a strand, and the turns.
+/// Runs an engine on an Asio context: the wake-up, the tick on its strand, and the marker.
 ///
-/// The timers and the strand are made in the constructor. Their services are thus registered
-/// before ours, and outlive it.
-class driver final : event_loop {
+/// The services that it uses are made in its constructor, and so outlive ours.
+class driver final : event_loop, timer_queue {
  public:
   TICKWHEEL_DECL driver(asio::execution_context& context, const wheel_options& options);
-  TICKWHEEL_DECL ~driver();
+  TICKWHEEL_DECL ~driver() override;
 
   [[nodiscard]] static driver& of(const engine& core) noexcept {
     return static_cast<driver&>(core.loop());
   }
 
   [[nodiscard]] engine& core() const noexcept { return *engine_; }
-  [[nodiscard]] const run_queue& queue() const noexcept { return queue_; }
+  [[nodiscard]] run_queue& queue() noexcept { return queue_; }
   [[nodiscard]] asio::execution_context& context() const noexcept { return queue_.context(); }
   [[nodiscard]] binding_cache& bindings() noexcept { return bindings_; }
 
   /// For one that `use_service` has returned, and so is not the loser of a race to be made.
   void enter_cache() noexcept { cache_.offer(context(), *this); }
 
-  TICKWHEEL_DECL void shut_down() noexcept;
+  void note_fork_child() { marker_.reopen(); }
+
+  void shut_down() noexcept {
+    engine_->shut_down();
+    must_drain_ = false;
+  }
 
  private:
-  using executor_type = queue_executor<arena::allocator<void>, true>;
-  using timer_type =
-      asio::basic_waitable_timer<std::chrono::steady_clock, real_wait_traits, executor_type>;
+  class ring_op;
 
-  class turn;
+  /// Takes the tick to its strand.
+  struct tick_op final : operation {
+    explicit tick_op(driver& home) noexcept : operation(this), owner(home) {}
+    TICKWHEEL_DECL void run(bool called);
 
-  template <class Function>
-  struct timer_handler;
+    driver& owner;
+    tick_times times;
+    std::atomic<bool> queued{false};  // Until the tick has begun, and has read `times`.
+  };
 
-  TICKWHEEL_DECL void set_timer(time_point when) override;
-  [[nodiscard]] TICKWHEEL_DECL bool cancel_timer() noexcept override;
+  TICKWHEEL_DECL time_point expired(time_point set_for, time_point now,
+                                    operations& ready) noexcept override;
+  void shutting_down() noexcept override { shut_down(); }
+
+  TICKWHEEL_DECL void wake_at(time_point when) noexcept override;
   [[nodiscard]] bool has_reactor() const noexcept override { return run_queue::has_reactor; }
-  TICKWHEEL_DECL void set_spare_timer(time_point when) override;
-  TICKWHEEL_DECL void post_tick() noexcept override;
-  TICKWHEEL_DECL void add_turn() override;
-  void post_turns() noexcept override { queue_.post_batch(); }
-  TICKWHEEL_DECL void post_tidy_up() noexcept override;
-  TICKWHEEL_DECL void hold_work(bool hold) noexcept override;
+  TICKWHEEL_DECL void post_tick(const tick_times& times) noexcept override;
+  TICKWHEEL_DECL void send_marker() noexcept override;
+  TICKWHEEL_DECL void send_ring(const held_lock& held) override;
+  void post_batch() noexcept override { queue_.post_batch(); }
   [[nodiscard]] bool running_here() const noexcept override { return queue_.running_here(); }
   [[nodiscard]] bool stopped() const noexcept override { return queue_.stopped(); }
 
-  TICKWHEEL_DECL void tick();
-
-  template <std::invocable Function>
-  void post(Function function) noexcept;
-
-  template <std::invocable<error_code> Function>
-  void wait_uncounted(timer_type& timer, time_point when, Function function);
+  void hold_work(bool hold) noexcept override {
+    queue_.count_work(hold);
+    if (hold) must_drain_ = true;
+  }
 
   context_memory<> memory_;
   engine::reference engine_;
   driver_cache& cache_;
   run_queue queue_;
   arena arena_;
-  asio::strand<executor_type> strand_;
-  timer_type timer_;
-  timer_type spare_timer_;
-  std::atomic<int> spare_waits_{0};
-  std::atomic<int> uncounted_waits_{0};  // On either timer: taken off the context's count of work.
+  asio::strand<marker::executor_type> strand_;
+  marker marker_;
+  tick_op tick_{*this};
   binding_cache bindings_;
-  slab_store turns_;  // Under the engine's lock.
-#if defined(TICKWHEEL_HAS_IOCP)
-  bool watched_ = false;
-#endif
+  bool must_drain_ = false;  // It has been used, and Asio has not shut it down.
 };
 
 }  // namespace tickwheel::detail

@@ -3,29 +3,26 @@
 #include <tickwheel/detail/asio/driver.hpp>
 #include <tickwheel/detail/support/build_settings.hpp>
 #include <tickwheel/detail/support/fingerprint.hpp>
-#include <tickwheel/detail/support/scope_exit.hpp>
 
-#include <memory>
+#include <chrono>
 #include <new>
-#include <tuple>
 
 // NOLINTBEGIN(misc-definitions-in-headers): inline, or in one translation unit.
 namespace tickwheel::detail {
 
-class driver::turn final : public operation {
+/// Few alarms ever ring, so they do not carry an operation about as waits do.
+class driver::ring_op final : public operation {
  public:
-  turn(driver& owner, std::uint32_t slab) noexcept : operation(this), slab_(slab), owner_(owner) {}
+  ring_op(driver& owner, std::uint32_t slab) noexcept
+      : operation(this), slab_(slab), owner_(owner) {}
 
   void run(bool called) {
-    if (!called) return;
-    driver& owner = owner_;
-#if defined(TICKWHEEL_HAS_IOCP)
-    // Here `stop()` only queues a notice, so Asio goes on with the handlers that are ahead of it.
-    if (owner.queue_.stopped()) return owner.queue_.post(*this);
-#endif
-    held_lock held = owner.engine_->lock();
-    owner.turns_.give_back({this, slab_});
-    owner.engine_->take_turn(held);
+    // On Windows `stop()` only queues a notice, so Asio goes on with the handlers ahead of it.
+    if (!run_queue::has_reactor && called && owner_.stopped()) return owner_.queue_.post(*this);
+    engine& core = owner_.core();
+    held_lock held = core.lock();
+    core.pool(held).give_back({this, slab_}, block_pool::units_for<ring_op>);
+    if (called) core.ring(held);
   }
 
  private:
@@ -33,120 +30,73 @@ class driver::turn final : public operation {
   driver& owner_;
 };
 
-template <class Function>
-struct driver::timer_handler {
-  using allocator_type = arena::allocator<void>;
-
-  [[nodiscard]] allocator_type get_allocator() const noexcept {
-    return allocator_type(owner->arena_);
-  }
-
-  void operator()(error_code ec) const {
-    // Asio takes this handler off its count when it returns. A shutdown on another thread may have
-    // put it back there already.
-    if (owner->queue_.counts_timers() && owner->uncounted_waits_-- > 0) {
-      owner->queue_.count_work(true);
-    }
-    function(ec);
-  }
-
-  driver* owner;
-  Function function;
-};
-
 driver::driver(asio::execution_context& context, const wheel_options& options)
-    : memory_(context),
+    : timer_queue(context),
+      memory_(context),
       engine_(engine::create(options, *this, memory_)),
       cache_(driver_cache::of(context)),
       queue_(context),
-      strand_(executor_type(queue_, arena::allocator<void>(arena_))),
-      timer_(strand_.get_inner_executor()),
-      spare_timer_(strand_.get_inner_executor()),
-      bindings_(*engine_, context),
-      turns_(sizeof(turn), alignof(turn), memory_) {
+      strand_(marker::executor_type(queue_, arena::allocator<void>(arena_))),
+      marker_(strand_.get_inner_executor(), engine_->clock().is_virtual()),
+      bindings_(*engine_, context) {
   library_built_from_these_headers<fingerprint, sizeof(engine)>();
   require_same_build_settings();
+  enter_reactor();
 }
 
 driver::~driver() {
   cache_.forget(*this);
-  // Only a service that was made while its context shut down still has a wait, which is in the
-  // arena.
-  if (timer_.cancel() + spare_timer_.cancel() != 0) queue_.discard_queued();
+  leave_reactor();
+  // A service that is made while its context shuts down is never told to.
+  engine_->shut_down();
+  if (must_drain_) queue_.discard_queued();
   engine_->free_memory();
 }
 
-void driver::shut_down() noexcept {
-  engine_->shut_down();
-  // On Windows, a context that shuts down goes by its count to find the handlers that are left.
-  for (int left = uncounted_waits_.exchange(0); left > 0; --left) queue_.count_work(true);
+time_point driver::expired(time_point set_for, time_point now, operations& ready) noexcept {
+  const bool queues_tick = !tick_.queued.exchange(true);
+  if (queues_tick) {
+    tick_.times = {set_for, now};
+    push(tick_, ready);
+  }
+  // On Windows a time in the past would keep a thread spinning, so the tick sets the next.
+  if (!has_reactor()) return never;
+  // Otherwise that has the next poll ask again.
+  return queues_tick ? engine_->note_poll(now).value_or(set_for) : set_for;
 }
 
-template <std::invocable Function>
-void driver::post(Function function) noexcept {
-  using allocator = arena::allocator<void>;
-  queued_call<Function, allocator>::post(queue_, std::move(function), allocator(arena_));
-}
-
-// Pending waits keep `run()` alive, and the timer does not. So it need not be cancelled when the
-// last of them goes, nor set again when the next one comes.
-template <std::invocable<error_code> Function>
-void driver::wait_uncounted(timer_type& timer, time_point when, Function function) {
-  timer.expires_at(when);
-  ++uncounted_waits_;  // First, since another thread may run the handler at once.
-  scope_exit undo([this] { --uncounted_waits_; });
-  timer.async_wait(timer_handler<Function>{this, function});
-  if (!queue_.counts_timers()) return;
-  undo.dismiss();
-  queue_.count_work(false);
-}
-
-void driver::set_timer(time_point when) {
+void driver::wake_at(time_point when) noexcept {
   // On Windows, Asio's timers come from another thread, which `poll()` does not wait for. But the
   // port keeps its order, so whatever is posted now comes behind all I/O that is ready.
-  if (!has_reactor() && queue_.counts_timers() && when <= std::chrono::steady_clock::now()) {
-    return post_tick();
+  if (!has_reactor()) {
+    const time_point now = std::chrono::steady_clock::now();
+    if (when <= now) return post_tick({when, now});
   }
-  wait_uncounted(timer_, when, [this](error_code ec) { ec ? engine_->timer_cancelled() : tick(); });
+  set(when);
 }
 
-// The previous tick's wait is still pending, as no poll has come since it expired, and this cancels
-// it. Allowing no more than those two bounds what they take from the arena.
-void driver::set_spare_timer(time_point when) {
-  if (spare_waits_ >= 2) return;
-  wait_uncounted(spare_timer_, when, [this](error_code /*ec*/) { --spare_waits_; });
-  ++spare_waits_;
+void driver::post_tick(const tick_times& times) noexcept {
+  if (tick_.queued.exchange(true)) return;
+  tick_.times = times;
+  queue_.post(tick_);
 }
 
-bool driver::cancel_timer() noexcept { return timer_.cancel() != 0; }
-
-void driver::post_tick() noexcept {
-  post([this] { tick(); });
+void driver::tick_op::run(bool called) {
+  if (!called) return;
+  owner.strand_.execute([this] {
+    const tick_times current = times;
+    queued = false;
+    owner.engine_->tick(current);
+  });
 }
 
-void driver::tick() {
-  strand_.execute([this] { engine_->tick(); });
+void driver::send_marker() noexcept {
+  marker_.send([this] { strand_.execute([this] { engine_->marker_arrived(); }); });
 }
 
-void driver::add_turn() {
-  const slab_store::cell room = turns_.take();
-  queue_.add_to_batch(*new (room.memory) turn(*this, room.slab));
-}
-
-void driver::post_tidy_up() noexcept {
-  post([this] { engine_->tidy_up(); });
-}
-
-void driver::hold_work(bool hold) noexcept {
-  queue_.count_work(hold);
-#if defined(TICKWHEEL_HAS_IOCP)
-  // A service that is made while its context shuts down is never told to, and on Windows that
-  // shutdown waits until all work is gone. The sign of it is a handler that is destroyed uncalled.
-  if (!hold || std::exchange(watched_, true)) return;
-  const auto shut_down_driver = [](driver* self) { self->shut_down(); };
-  std::unique_ptr<driver, decltype(shut_down_driver)> unless_called(this);
-  post([guard = std::move(unless_called)]() mutable { std::ignore = guard.release(); });
-#endif
+void driver::send_ring(const held_lock& held) {
+  const block_pool::block room = engine_->pool(held).take(block_pool::units_for<ring_op>);
+  queue_.add_to_batch(*new (room.memory) ring_op(*this, room.slab));
 }
 
 }  // namespace tickwheel::detail

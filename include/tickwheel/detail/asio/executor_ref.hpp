@@ -15,6 +15,7 @@ class executor_ref {
   explicit executor_ref(const Executor& ex) : core_(&driver_of(ex).core()), executor_(ex) {}
 
   [[nodiscard]] const Executor& get() const noexcept { return executor_; }
+  operator const Executor&() const noexcept { return get(); }
   [[nodiscard]] engine& core() const noexcept { return *core_; }
 
   /// Whether the executor `runs_anywhere_on` its context, or `runs_directly_on` it.
@@ -60,6 +61,7 @@ class executor_ref<asio::any_io_executor> {
   }
 
   [[nodiscard]] const asio::any_io_executor& get() const noexcept { return target().executor; }
+  operator const asio::any_io_executor&() const noexcept { return get(); }
   [[nodiscard]] engine& core() const noexcept { return *target().core; }
   [[nodiscard]] bool is_plain() const noexcept { return (bits_ & is_counted) == 0; }
   [[nodiscard]] bool is_direct() const noexcept { return is_plain() || box().direct; }

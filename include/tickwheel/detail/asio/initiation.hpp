@@ -5,7 +5,7 @@
 namespace tickwheel::detail {
 
 /// An initiation that names its executor, for `timeout` and `asio::cancel_after` to find.
-template <class Executor, class Start>
+template <class Executor, class Start, std::convertible_to<Executor> Holder = Executor>
 struct initiation {
   using executor_type = std::remove_cvref_t<Executor>;
 
@@ -20,7 +20,7 @@ struct initiation {
     }
   }
 
-  Executor executor;
+  Holder executor;
   Start start;
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-// The one header that uses `asio::detail`.
-//
 // Asio's own timers put their operations straight into the context's queue, and count them as work
 // there. No public interface does that: `post` allocates, so a destructor could not cancel, and it
 // takes a lock for each handler; and a service is given no executor to post to. What is used here
@@ -25,9 +23,6 @@
 #endif
 
 namespace tickwheel::detail {
-
-/// What Asio puts in front of a function that it queues on a strand.
-using strand_operation = asio::detail::scheduler_operation;
 
 /// Base of what can be put into a `run_queue`. `Derived::run(called)` is its last use: with true
 /// from a thread of the context, or with false if the context shuts down first.
@@ -105,12 +100,6 @@ class run_queue : pinned {
   void count_work(bool started) const noexcept {
     with_scheduler(
         [=](auto& to, auto& /*batch*/) { started ? to.work_started() : to.work_finished(); });
-  }
-
-  /// Whether a pending wait on one of Asio's timers counts as work here.
-  [[nodiscard]] bool counts_timers() const noexcept {
-    return with_scheduler(
-        [this](auto& to, auto& /*batch*/) { return static_cast<void*>(&to) == &timers_; });
   }
 
   /// Destroys what is queued. For a context that has shut down already.

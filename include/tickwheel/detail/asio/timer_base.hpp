@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/asio/initiation.hpp>
 #include <tickwheel/detail/asio/wait_handler.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
 
@@ -18,25 +19,6 @@ inline std::size_t succeed(error_code& ec, std::size_t count) noexcept {
 template <std::derived_from<timer_entry> Entry, io_executor Executor>
 class timer_base : pinned {
  public:
-  class initiation {
-   public:
-    using executor_type = Executor;
-
-    initiation(timer_base& timer, const origin& source) noexcept
-        : timer_(&timer), source_(source) {}
-
-    [[nodiscard]] const Executor& get_executor() const noexcept { return timer_->executor(); }
-
-    template <class Handler>
-    void operator()(Handler&& handler) const {
-      timer_->start(std::forward<Handler>(handler), source_);
-    }
-
-   private:
-    timer_base* timer_;
-    origin source_;
-  };
-
   explicit timer_base(const executor_ref<Executor>& ex) noexcept : executor_(ex) {}
   explicit timer_base(const Executor& ex) : executor_(ex) {}
 
@@ -65,7 +47,12 @@ class timer_base : pinned {
 
   template <class Token>
   auto async_wait(std::remove_reference_t<Token>& token, const origin& source) {
-    return asio::async_initiate<Token, void(error_code)>(initiation(*this, source), token);
+    auto begin = [this, source]<class Handler>(Handler&& handler) {
+      this->start(std::forward<Handler>(handler), source);
+    };
+    // The executor itself may be freed if the timer is assigned to before the wait starts.
+    using on_timer = initiation<const Executor&, decltype(begin), const executor_ref<Executor>&>;
+    return asio::async_initiate<Token, void(error_code)>(on_timer{executor_, begin}, token);
   }
 
   template <class Handler>

@@ -4,6 +4,7 @@
 
 #include TICKWHEEL_ASIO_HEADER(io_context.hpp)
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -28,23 +29,26 @@ class virtual_run : pinned {
   /// Returns the number of handlers run.
   std::size_t to(std::optional<time_point> end) {
     engine& core = home_.core();
-    while (settle() && core.advance_to_next_event(end.value_or(never))) {
+    latest_ = std::max(end.value_or(never), core.clock().now());
+    while (run_until_quiet() && core.advance_to_next_event(end.value_or(never))) {
     }
     if (end && !io_.stopped()) core.advance(between(core.clock().now(), *end));
     return handlers_;
   }
 
  private:
-  /// Runs handlers until the clock may jump. Returns false if one of them stopped the context.
-  bool settle() {
+  /// Runs handlers until the clock may jump. Returns false if one of them stopped the context, or
+  /// moved the clock past the end of the run.
+  bool run_until_quiet() {
     const wheel_options& options = home_.core().options();
     const time_holds& holds = *home_.core().holds();
     time_point warn_at = never;
     for (bool warned = false;;) {
       // What a thread posted before it released its hold is found by this poll.
       const std::uint64_t released = holds.released;
-      handlers_ += io_.poll();
-      if (io_.stopped()) return false;
+      for (; !overran() && io_.poll_one() != 0; ++handlers_) {
+      }
+      if (io_.stopped() || overran()) return false;
       if (holds.taken == released) {
         if (options.settle_time.count() == 0 || !has_other_work()) return true;
         if (!wait(options.settle_time) && holds.taken == released) return !io_.stopped();
@@ -59,6 +63,8 @@ class virtual_run : pinned {
       }
     }
   }
+
+  [[nodiscard]] bool overran() const noexcept { return home_.core().clock().now() > latest_; }
 
   bool wait(duration most) {
     const std::size_t ran = io_.run_one_until(later_by(std::chrono::steady_clock::now(), most));
@@ -80,6 +86,7 @@ class virtual_run : pinned {
 
   asio::io_context& io_;
   driver& home_;
+  time_point latest_ = never;
   std::size_t handlers_ = 0;
 };
 

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <tickwheel/detail/asio/allocator_for.hpp>
+#include <tickwheel/detail/asio/context_wait.hpp>
 #include <tickwheel/detail/asio/executor_ref.hpp>
+#include <tickwheel/detail/asio/executor_wait.hpp>
+#include <tickwheel/detail/asio/handler_executor.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
-#include <tickwheel/detail/asio/routes.hpp>
+#include <tickwheel/detail/asio/strand_wait.hpp>
+#include <tickwheel/detail/asio/wrapping_strand.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 
@@ -61,7 +65,7 @@ class wait_handler final : public Route {
     if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && !has_slot && !is_tracked) {
       // Copying runs none of the user's code, so one turn of the lock does it all.
       held.lock();
-      const block_pool::block block = source.pool(held).take(lines());
+      const block_pool::block block = source.pool(held).take(units());
       op = new (block.memory) wait_handler(block, std::forward<From>(handler));
     } else {
       op = make(source, std::forward<From>(handler), route...);
@@ -72,7 +76,7 @@ class wait_handler final : public Route {
   }
 
   void complete() override {
-    const outcome how = this->result;
+    const outcome how = this->result.load(std::memory_order_relaxed);
     allocator_type allocator = allocator_for<wait_handler>(handler_);
     tracked_wait tracked = tracked_;
     scope_exit undo([&] { destroy(allocator); });
@@ -91,25 +95,23 @@ class wait_handler final : public Route {
   static constexpr bool has_slot =
       !std::same_as<asio::associated_cancellation_slot_t<Handler, Where*>, Where*>;
 
-  static constexpr std::uint8_t lines() noexcept { return block_pool::lines_for<wait_handler>; }
+  static constexpr std::uint8_t units() noexcept { return block_pool::units_for<wait_handler>; }
   static constexpr bool pooled() noexcept {
-    return std::same_as<Route, context_route> && has_default_allocator<Handler> &&
-           !has_own_executor<Handler> && lines() != 0;
+    return std::same_as<Route, context_wait> && has_default_allocator<Handler> &&
+           !has_own_executor<Handler> && units() != 0;
   }
 
   static error_code to_error(outcome how) noexcept {
     if (how == outcome::fired) return {};
     if (how == outcome::refused) return error::too_many_timers;
+    if (how == outcome::stopped) return error::stopped;
     return asio::error::operation_aborted;
   }
 
   template <class From, class... RouteArgs>
   wait_handler(block_pool::block block, From&& handler, const RouteArgs&... route)
       : Route(route...), handler_(std::forward<From>(handler)) {
-    if constexpr (pooled()) {
-      this->pooled_lines = lines();
-      this->pooled_slab = block.slab;
-    }
+    this->slab = block.slab;
   }
 
   ~wait_handler() = default;
@@ -120,7 +122,7 @@ class wait_handler final : public Route {
     auto slot = asio::get_associated_cancellation_slot(handler);
     block_pool::block block;
     if constexpr (pooled()) {
-      block = source.pool(source.lock()).take(lines());
+      block = source.pool(source.lock()).take(units());
     } else {
       block.memory = allocator.allocate(1);
     }
@@ -128,22 +130,28 @@ class wait_handler final : public Route {
     scope_exit undo([&] {
       if (op != nullptr) op->~wait_handler();
       if constexpr (pooled()) {
-        source.pool(source.lock()).give_back(block, lines());
+        source.pool(source.lock()).give_back(block, units());
       } else {
         allocator.deallocate(static_cast<wait_handler*>(block.memory), 1);
       }
     });
     op = new (block.memory) wait_handler(block, std::forward<From>(handler), route...);
     if (slot.is_connected()) {
-      slot.template emplace<wait_links::link_type>(op->links, source.mutex());
+      slot.template emplace<wait_op::link_type>(*op, source.mutex());
     }
     undo.dismiss();
     return op;
   }
 
   void destroy([[maybe_unused]] allocator_type& allocator) noexcept {
+    [[maybe_unused]] engine& home = *this->core;
+    [[maybe_unused]] const block_pool::block block{this, this->slab};
     this->~wait_handler();
-    if constexpr (!pooled()) allocator.deallocate(this, 1);
+    if constexpr (pooled()) {
+      home.pool(home.lock()).give_back(block, units());
+    } else {
+      allocator.deallocate(this, 1);
+    }
   }
 
   Handler handler_;
@@ -160,33 +168,34 @@ void start_on(engine& core, const Where& where, Handler&& handler, const RouteAr
 /// `io` is the timer's `executor_ref`.
 template <class Io, class Where, class Handler>
 void start_wait(const Io& io, const Where& where, Handler&& handler) {
+  using handler_type = std::decay_t<Handler>;
   // It may refer into the handler. A route has taken what it needs before that is moved.
   const auto& ex = [&]() -> decltype(auto) {
-    if constexpr (has_own_executor<std::decay_t<Handler>>) {
-      return asio::get_associated_executor(handler, io.get());
+    if constexpr (is_wrapped_by_strand<handler_type>) {
+      return wrapping_strand<handler_type, std::nullptr_t>::get(handler, nullptr);
     } else {
-      return io.get();
+      return handler_executor(handler, io.get());
     }
   }();
   engine& core = io.core();
-  if (io.is_direct()) {
+  if (!is_wrapped_by_strand<handler_type> && io.is_direct()) {
     const asio::execution_context& context = driver::of(core).context();
     const auto on_context = [&] {
-      start_on<context_route>(core, where, std::forward<Handler>(handler));
+      start_on<context_wait>(core, where, std::forward<Handler>(handler));
     };
     const auto on_strand = [&](const auto& strand) {
-      start_on<strand_route>(core, where, std::forward<Handler>(handler), strand);
+      start_on<strand_wait>(core, where, std::forward<Handler>(handler), strand);
     };
     // The timer's executor is a good guess at the handler's, and a wrong guess costs time.
-    if (io.is_plain() &&
-        (!has_own_executor<std::decay_t<Handler>> || runs_anywhere_on(context, ex)))
+    if (io.is_plain() && (!has_own_executor<handler_type> || runs_anywhere_on(context, ex)))
       return on_context();
     if (with_strand(context, ex, on_strand)) return;
     if (runs_anywhere_on(context, ex)) return on_context();
   }
   const auto allocator = asio::get_associated_allocator(handler);
-  using any_route = executor_route<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
-                                   std::decay_t<decltype(allocator)>>;
+  using any_route =
+      basic_executor_wait<std::decay_t<decltype(ex)>, std::decay_t<decltype(io.get())>,
+                          std::decay_t<decltype(allocator)>>;
   start_on<any_route>(core, where, std::forward<Handler>(handler), ex, io.get(), allocator);
 }
 

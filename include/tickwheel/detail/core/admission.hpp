@@ -45,12 +45,13 @@ class admission {
     counts_.pending.set(pending() - 1);
   }
 
-  /// A pending wait that is queued on its executor keeps that running, and needs no work here.
-  void note_queued() noexcept { ++queued_; }
+  /// A pending wait that is away on its executor keeps that running, and needs no work here.
+  void note_away(bool away) noexcept { away ? ++away_ : --away_; }
 
-  void note_arrived() noexcept {
-    BOOST_ASSERT(queued_ != 0);
-    --queued_;
+  /// Holds work for a warning, too, until a tick has logged it.
+  void note_warning(bool unlogged) noexcept {
+    warning_ = unlogged;
+    if (unlogged) hold_work();
   }
 
   void hold_work() noexcept {
@@ -60,7 +61,7 @@ class admission {
   [[nodiscard]] bool holds_work() const noexcept { return holds_work_; }
 
   [[nodiscard]] bool holds_needless_work() const noexcept {
-    return holds_work_ && pending() == queued_;
+    return holds_work_ && pending() == away_ && !warning_;
   }
 
   void release_work() noexcept {
@@ -71,11 +72,12 @@ class admission {
  private:
   // Fewer pending waits than this are under the cap, set no peak, and have their work held.
   std::uint64_t routine_below_ = 0;
-  std::uint64_t queued_ = 0;
+  std::uint64_t away_ = 0;
   std::uint64_t cap_;
   counters& counts_;
   event_loop& loop_;
   bool holds_work_ = false;
+  bool warning_ = false;
 };
 
 }  // namespace tickwheel::detail

@@ -14,16 +14,12 @@ namespace tickwheel::detail {
 ///
 /// From `engine::enroll` to `engine::withdraw` it is a pending wait and the engine owns a
 /// reference. Withdrawing delivers nothing, which is what makes an unneeded timeout cheap.
-class alarm : public elastic_entry {
+class alarm : public dynamic_entry {
  public:
   /// The deadline has come, and so have all others up to `passed`. The alarm stays enrolled, and
-  /// rings again only once it has been set, or for a `backlog`. Called on a thread of the context
-  /// with the lock held, and may release it. If it throws, it is called again.
+  /// rings again only once it has been set. Called on a thread of the context with
+  /// the lock held, and may release it. If it throws, it is called again.
   virtual void ring(held_lock& held, time_point passed) = 0;
-
-  /// Whether ringing would blame a peer for its silence. Replies may be waiting unread, so such an
-  /// alarm rings only once the loop has caught up with I/O. Called with the lock held.
-  [[nodiscard]] virtual bool blames_peer(time_point /*horizon*/) const noexcept { return false; }
 
   /// Where it came from. Called with the lock held.
   [[nodiscard]] virtual origin_id source(origin_table& origins) const noexcept = 0;
@@ -52,7 +48,7 @@ class alarm : public elastic_entry {
 
  protected:
   /// The creator owns the first reference.
-  alarm() noexcept : elastic_entry(entry_kind::alarm) {}
+  alarm() noexcept : dynamic_entry(entry_kind::alarm) {}
   ~alarm() = default;
 
   /// The last reference is gone. Never called with the lock held.

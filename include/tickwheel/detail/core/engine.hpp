@@ -14,8 +14,9 @@
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/alarm.hpp>
 #include <tickwheel/detail/core/catch_up.hpp>
-#include <tickwheel/detail/core/due_list.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
+#include <tickwheel/detail/core/item_entry.hpp>
+#include <tickwheel/detail/core/pace.hpp>
 #include <tickwheel/detail/core/schedule.hpp>
 #include <tickwheel/detail/core/time_holds.hpp>
 #include <tickwheel/detail/core/wake_up.hpp>
@@ -102,11 +103,13 @@ class engine : pinned {
 
   /// Takes ownership of `op`.
   void start(held_lock& held, timer_entry& entry, wait_op& op, const origin& source) noexcept {
+    op.core = this;
+    const item_entry* const items = items_of(entry);
     // Other libraries expect no error from a `steady_timer` but `operation_aborted`.
-    if (closed_ || !admission_.admit(source.kind != tool::steady_timer)) [[unlikely]] {
-      return refuse(held, op);
+    if (closed_ || (items != nullptr && items->closed) ||
+        !admission_.admit(source.kind != tool::steady_timer)) [[unlikely]] {
+      return refuse(held, entry, op);
     }
-    op.links.core = this;
     op.source = origins_.id_of(source);
     entry.add_wait(op);
     schedule_.file(entry);
@@ -131,15 +134,14 @@ class engine : pinned {
                   std::optional<time_point> now = {}) noexcept {
     entry.expiry = expiry;
     if (entry.waits == nullptr) return;
-    if (entry.state() == entry_state::unlisted) {
-      // Its waits look at the deadline when they arrive.
-      entry.overdue = clock_.has_passed(expiry);
-    } else if (now) {
-      schedule_.file(entry, *now);
-    } else {
-      schedule_.file(entry);
+    if (entry.state() == entry_state::sent || entry.has_several_waits) [[unlikely]] {
+      return reschedule_each(entry);
     }
+    now ? schedule_.file(entry, *now) : schedule_.file(entry);
   }
+
+  /// Ends its waits with `how`, and those that start later too.
+  void close(item_entry& entry, outcome how) noexcept;
 
   /// Gives the deadline and the waits of `from` to `to`, which is idle.
   void transfer(timer_entry& from, timer_entry& to) noexcept;
@@ -170,89 +172,107 @@ class engine : pinned {
   /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
   void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
 
-  /// How many steps of its own bookkeeping a tool may take before it lets other handlers run.
-  [[nodiscard]] std::size_t budget(const held_lock& /*held*/) const noexcept { return budget_; }
-
   /// The loop has seen all I/O that was ready by this time.
   [[nodiscard]] time_point io_seen_until(const held_lock& /*held*/) const noexcept {
     return catch_up_.seen_until();
   }
 
-  // The handlers that `event_loop` queues.
+  // What `event_loop` calls.
 
-  /// Queues a turn for each delivery that is due, as the budget allows, and sets the timer again.
-  void tick();
-  void timer_cancelled() noexcept;
-  void take_turn(held_lock& held);
+  /// The reactor has found that the wake-up has come, and queues a tick. Returns when the next is
+  /// to be, or nothing if the lock is taken: the caller holds the reactor's, which comes after
+  /// ours.
+  [[nodiscard]] std::optional<time_point> note_poll(time_point now) noexcept;
 
-  /// Logs the warnings, and lets `run()` return if nothing is pending.
-  void tidy_up();
+  /// Each sends what is due, as the budget allows. Only one of them runs at a time.
+  void tick(const tick_times& times);
+  void marker_arrived();
 
-  // Waits on the way to their handlers.
+  /// Rings the alarm that was sent first. So alarms keep their order whichever thread comes first,
+  /// and one that is withdrawn meanwhile leaves nothing behind.
+  void ring(held_lock& held);
 
-  /// A wait that was posted has reached the context.
-  void deliver_ended(wait_op& op);
+  // Waits that have been sent.
 
-  /// A wait that was dispatched has reached its executor: deliver it, unless its deadline moved.
-  void arrive(wait_op& op);
+  /// It has reached its executor: deliver it, unless its deadline has moved. `unstoppable` says
+  /// that Asio would call it even after `stop()`.
+  void arrive(wait_op& op, bool unstoppable = false) {
+    op.ended() ? op.complete() : arrive_pending(op, unstoppable);
+  }
 
-  /// A wait that was dispatched never will arrive. With `retry`, it is sent again.
+  /// It has reached the context, and goes on to its executor. That may outlast the context.
+  [[nodiscard]] reference leave(wait_op& op) noexcept;
+
+  /// It never will arrive. With `retry`, it is sent again.
   void lost(wait_op& op, bool retry) noexcept;
 
  private:
-  friend struct wait_links;
+  friend class slice;
+  friend class wait_op;
+  class item_slice;
 
   engine(const wheel_options& options, event_loop& loop, memory_source& memory);
   ~engine() = default;
   void release(held_lock& held) noexcept;
   void advance_to(time_point when) noexcept;
+  void release_needless_work() noexcept;
+  void request_warning() noexcept;
 
   // The common cancellation leaves the timer in its slot, for the next wait.
   std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept {
     if (entry.waits == nullptr) return 0;
-    if (entry.has_several_waits || !entry.in_wheel() || entry.kind == entry_kind::gate)
+    if (entry.has_several_waits || !entry.in_wheel() || entry.kind == entry_kind::items)
         [[unlikely]] {
-      return abort_each(entry, most);
+      return end_each(entry, most, outcome::aborted);
     }
-    platform::prefetch_all(entry.waits, 128);
+    platform::prefetch_all(entry.waits, 192);
     schedule_.stage(entry);
     admission_.leave();
     counters_.cancelled.add();
-    post(*std::exchange(entry.waits, nullptr), outcome::aborted);
+    send_ended(*std::exchange(entry.waits, nullptr), outcome::aborted);
     return 1;
   }
 
-  // Sends off a wait that has left its entry without firing. Once queued, it is work in itself.
-  void post(wait_op& op, outcome how) noexcept {
-    wait_links::link_type::cut(op.links);
-    op.result = how;
-    if (closed_ || !op.post(*this)) [[unlikely]] {
-      op.result = outcome::abandoned;
-      return due_.push_ended(op);
-    }
+  // Once it is queued, the wait is work in itself.
+  void send_ended(wait_op& op, outcome how) noexcept {
+    wait_op::link_type::cut(op);
+    op.result.store(how, std::memory_order_relaxed);
+    op.send();
+    loop_.post_batch();
     if (admission_.holds_needless_work()) admission_.release_work();
   }
 
-  void refuse(held_lock& held, wait_op& op) noexcept;
-  std::size_t abort_each(timer_entry& entry, std::size_t most) noexcept;
-  void abort_one(wait_op& op) noexcept;
+  // engine_waits.cpp
+  void refuse(held_lock& held, timer_entry& entry, wait_op& op) noexcept;
+  void reschedule_each(timer_entry& entry) noexcept;
+  std::size_t end_each(timer_entry& entry, std::size_t most, outcome how) noexcept;
+  void end(wait_op& op, outcome how) noexcept;
   void detach(wait_op& op) noexcept;
-  void unlist(timer_entry& entry) noexcept;
-  void note_arrival(wait_op& op) noexcept;
-  void give_up(wait_op& op, outcome how) noexcept;
-  void wait_again(timer_entry& entry) noexcept;
+  void unfile(timer_entry& entry) noexcept;
+  void refile(timer_entry& entry) noexcept;
+  [[nodiscard]] wait_op*& sent_up_to(timer_entry& entry) noexcept;
+  [[nodiscard]] wait_op* next_unsent(timer_entry& entry) noexcept;
+  static void mark_sent(wait_op& op, bool sent) noexcept;
+  void mark_away(wait_op& op, bool away) noexcept;
+  void arrive_pending(wait_op& op, bool unstoppable);
+  void wait_again(const held_lock& held, wait_op& op) noexcept;
+  void fire(held_lock& held, wait_op& op, time_point due);
 
+  // engine_items.cpp
+  void deliver_item(held_lock& held, wait_op& op);
+  void deliver_items(held_lock& held, item_entry& entry, wait_op& first);
+  static void end_slices(timer_entry& entry) noexcept;
+
+  // engine_tick.cpp
+  void send_due(held_lock& held, time_point busy_since);
+  void send_ready(const held_lock& held, std::size_t& budget);
+  [[nodiscard]] time_point passed_for(const timer_entry& entry) const noexcept;
+  void note_handler_end(held_lock& held) noexcept;
+
+  // engine_alarms.cpp
   void count_withdrawn(alarm& entry, outcome how) noexcept;
-  void queue_turns(std::size_t& left);
-  void ring(held_lock& held, alarm& entry, bool last_turn);
-  [[nodiscard]] wait_op* next_unsent(const timer_entry& entry) const noexcept;
-  [[nodiscard]] wait_op* take_wait(timer_entry& entry, bool last_turn) noexcept;
-  void send(held_lock& held, wait_op& op);
-  void fire(held_lock& held, wait_op& op);
-  void fire_gate(held_lock& held, gate_entry& gate, wait_op& op);
-  void make_up_missed_turns(held_lock& held, gate_entry* const& watched);
-  void complete(held_lock& held, wait_op& op);
-  void settle() noexcept;
+  void send(const held_lock& held, alarm& entry);
+  void ring_again(const held_lock& held, alarm& entry) noexcept;
 
   spin_lock mutex_;
   bool closed_ = false;
@@ -260,11 +280,11 @@ class engine : pinned {
   event_loop& loop_;
   std::optional<block_pool> pool_;
   admission admission_;
-  wake_up ticks_;
-  due_list due_;
+  wake_up wake_up_;
   time_point now_;
-  std::size_t budget_ = 0;
-  wait_op* resume_at_ = nullptr;  // No older wait of its entry is still to be sent.
+  wait_op* sent_up_to_ = nullptr;  // As in `item_entry`, for whichever other entry it is a wait of.
+  bool behind_ = false;            // The latest tick used up its budget.
+  pace pace_;
   catch_up catch_up_;
   counters counters_;
 

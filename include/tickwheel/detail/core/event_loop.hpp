@@ -1,39 +1,39 @@
 #pragma once
 
 #include <tickwheel/detail/support/pinned.hpp>
+#include <tickwheel/detail/support/spin_lock.hpp>
 #include <tickwheel/detail/support/time.hpp>
 
 namespace tickwheel::detail {
+
+/// Why a tick was queued.
+struct tick_times {
+  time_point set_for;  ///< The time of the wake-up that has come.
+  time_point horizon;  ///< I/O that was ready by this time is ahead of whatever the tick sends.
+};
 
 /// What the engine needs from Asio. Nothing here calls back into the engine before it returns, and
 /// all of it is called with the engine's lock held.
 class event_loop : pinned {
  public:
-  /// Has `engine::tick` called at `when`. The timer does not keep `run()` alive.
-  /// Throws `std::bad_alloc`.
-  virtual void set_timer(time_point when) = 0;
+  /// Has `engine::tick` called after the first poll from `when` on. That does not keep `run()`
+  /// alive, and the context must have other work during this call.
+  virtual void wake_at(time_point when) noexcept = 0;
 
-  /// Has `engine::timer_cancelled` called instead. Returns false if the tick is queued already.
-  [[nodiscard]] virtual bool cancel_timer() noexcept = 0;
-
-  /// Whether the timer expires in a poll that waits in the queue, as everywhere but on Windows.
+  /// Whether such a poll calls `engine::note_poll`, as everywhere but on Windows.
   [[nodiscard]] virtual bool has_reactor() const noexcept = 0;
 
-  /// Has the reactor look at its timers in the first poll after `when`, and calls nothing. May do
-  /// nothing if earlier calls have not completed. Throws `std::bad_alloc`.
-  virtual void set_spare_timer(time_point when) = 0;
+  /// Queues `engine::tick`, unless it is queued already. For virtual time.
+  virtual void post_tick(const tick_times& times) noexcept = 0;
 
-  /// Queues `engine::tick`, in place of the system timer, on virtual time.
-  virtual void post_tick() noexcept = 0;
+  /// Has `engine::marker_arrived` called behind all I/O that is ready now. One at a time.
+  virtual void send_marker() noexcept = 0;
 
-  /// Makes one more call of `engine::take_turn` ready. Throws `std::bad_alloc`.
-  virtual void add_turn() = 0;
+  /// Adds a call of `engine::ring` to the batch. Throws `std::bad_alloc`.
+  virtual void send_ring(const held_lock& held) = 0;
 
-  /// Queues those, back to back.
-  virtual void post_turns() noexcept = 0;
-
-  /// Queues `engine::tidy_up`, which is not queued already.
-  virtual void post_tidy_up() noexcept = 0;
+  /// Queues the waits and alarms that have been sent, back to back.
+  virtual void post_batch() noexcept = 0;
 
   /// Keeps `run()` from returning, or ceases to.
   virtual void hold_work(bool hold) noexcept = 0;

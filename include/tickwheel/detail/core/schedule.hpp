@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tickwheel/detail/core/due_list.hpp>
 #include <tickwheel/detail/core/timer_entry.hpp>
 #include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
@@ -21,8 +20,8 @@ namespace tickwheel::detail {
 /// are in a fine one, so that they are punctual and long ones need no further cascade.
 class schedule : pinned {
  public:
-  schedule(const wheel_clock& clock, std::size_t slots, wake_up& ticks, due_list& due,
-           wall_clock& wall, memory_source& memory);
+  schedule(const wheel_clock& clock, std::size_t slots, wake_up& wake, wall_clock& wall,
+           memory_source& memory);
 
   /// Puts the entry where its deadline belongs.
   void file(timer_entry& entry) noexcept {
@@ -38,13 +37,13 @@ class schedule : pinned {
   void file(timer_entry& entry, time_point now) noexcept {
     duration delay = between(now, entry.expiry);
     entry.overdue = delay <= duration::zero();
-    if (entry.periodic) delay = std::min(delay, static_cast<elastic_entry&>(entry).period());
+    if (entry.periodic) delay = std::min(delay, static_cast<dynamic_entry&>(entry).period());
     entry.slack = clock_.slack_for(delay);
-    if (entry.on_wall_clock && !closed_) ticks_.need(wall_.next_check(), clock_.now());
+    if (entry.on_wall_clock && !closed_) wake_up_.need(wall_.next_check(), clock_.now());
     const entry_state state = entry.state();
     // Each tick begins with a flush, which puts a staged entry right.
-    if (state == entry_state::staged && entry.expiry >= ticks_.wanted_at()) return;
-    if (state != entry_state::due && !(state == entry_state::filed && may_stay(entry))) move(entry);
+    if (state == entry_state::staged && entry.expiry >= wake_up_.tick_by()) return;
+    if (state != entry_state::filed || !may_stay(entry)) move(entry);
   }
 
   /// Leaves a filed entry in its slot until the next `flush`.
@@ -58,16 +57,26 @@ class schedule : pinned {
 
   void flush() noexcept;
 
-  /// Takes the entry out of whatever list it is in. With `idle`, it may vanish at once.
-  void remove(timer_entry& entry, entry_state next) noexcept {
+  /// Takes the entry out of whatever list it is in, and leaves it idle. It may then vanish at once.
+  void remove(timer_entry& entry) noexcept {
     unlink(entry);
-    if (entry.on_wall_clock && next == entry_state::idle) wall_clock::forget(wall_part_of(entry));
-    entry.set_state(next);
+    if (entry.on_wall_clock) wall_clock::forget(wall_part_of(entry));
+    entry.set_state(entry_state::idle);
+  }
+
+  void note_sent(timer_entry& entry) noexcept {
+    put(entry, entry.kind == entry_kind::alarm ? sent_alarms_ : sent_, entry_state::sent);
+  }
+
+  /// The alarm that was sent first, or null.
+  [[nodiscard]] timer_entry* first_sent_alarm() const noexcept {
+    return sent_alarms_.empty() ? nullptr : &sent_alarms_.front<timer_entry>();
   }
 
   /// Keeps an alarm that has rung, so that a shutdown still finds it.
   void file_without_deadline(timer_entry& entry) noexcept {
-    remove(entry, entry_state::filed);
+    unlink(entry);
+    entry.set_state(entry_state::filed);
     entry.in_fine_wheel = false;
     coarse_.insert(entry, no_tick);
   }
@@ -78,39 +87,43 @@ class schedule : pinned {
   /// When a wheel next has work, or `never`. Staged entries count.
   [[nodiscard]] time_point next_event() const noexcept;
 
-  /// True only if a wheel has work after `from`, and by `to`.
-  [[nodiscard]] bool has_work_between(time_point from, time_point to) const noexcept;
+  /// The first slot after `now` that is occupied and on a lowest level, or `never`.
+  [[nodiscard]] time_point first_slot_after(time_point now) const noexcept;
 
   [[nodiscard]] std::uint64_t moves() const noexcept { return coarse_.moves() + fine_.moves(); }
 
   /// What was due by this time may be delivered.
   [[nodiscard]] time_point horizon() const noexcept { return horizon_; }
 
-  /// Moves what was due by `horizon` to the due list, in order, and then cascades ahead if `how`
-  /// says so. Parks an alarm that judges silence, unless its deadline is no later than
-  /// `seen_until`.
-  ///
-  /// Visits at most `steps` entries. Takes each visit and each further delivery from `budget`, and
-  /// stops when that is spent. Returns false if work is left.
-  bool collect(time_point horizon, time_point seen_until, wheel::cascade how, std::size_t steps,
-               std::size_t& budget) noexcept;
-
-  /// A deadline that had passed when it was set is not rounded up, so its slot can come before it.
-  /// `collect` holds such an entry over for the next tick, where it keeps its place in line.
-  [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
-
-  /// An entry that is due is in no slot until its last turn. This is the earliest time by which one
-  /// of those that this tick has collected has more to deliver.
-  [[nodiscard]] time_point more_due_by() const noexcept { return more_due_by_; }
-
-  void begin_tick() noexcept {
-    caught_up_.take_all(held_over_);
-    more_due_by_ = never;
+  void begin_tick(time_point horizon) noexcept {
+    horizon_ = std::max(horizon_, horizon);
+    ready_.take_all(held_over_);
   }
 
-  /// Has the alarms that are parked wait for the next `end_catch_up`. Returns false if none are.
-  bool begin_catch_up() noexcept;
-  void end_catch_up() noexcept { caught_up_.take_all(catching_up_); }
+  /// Makes what was due by the horizon `ready`, in order, and then cascades ahead. Visits at most
+  /// `steps` entries, and returns false if work is left. Takes those that it only moves from
+  /// `budget`.
+  bool collect(std::size_t steps, std::size_t& budget) noexcept;
+
+  /// The entry for the tick to send next, or null.
+  [[nodiscard]] timer_entry* ready() const noexcept {
+    return ready_.empty() ? nullptr : &ready_.front<timer_entry>();
+  }
+
+  /// A deadline that had passed when it was set is not rounded up, so its slot can come before the
+  /// horizon has reached it. The entry then goes first in the next tick.
+  void hold_over(timer_entry& entry) noexcept { put(entry, held_over_, entry_state::parked); }
+  [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
+
+  void wait_for_marker(timer_entry& entry) noexcept { put(entry, unmarked_, entry_state::parked); }
+
+  /// Has those entries wait for the next `end_catch_up`. Returns false if there are none.
+  bool begin_catch_up() noexcept {
+    catching_up_.take_all(unmarked_);
+    return !catching_up_.empty();
+  }
+
+  void end_catch_up() noexcept { ready_.take_all(catching_up_); }
 
   /// As for `wheel::walk`, over both wheels.
   void begin_walk() noexcept {
@@ -123,7 +136,7 @@ class schedule : pinned {
     return static_cast<timer_entry*>(node != nullptr ? node : coarse_.walk());
   }
 
-  /// From now on every entry counts as due.
+  /// Makes every entry `ready`, and files none from now on.
   void close() noexcept;
 
   /// After `close`.
@@ -150,29 +163,33 @@ class schedule : pinned {
     const entry_state state = entry.state();
     BOOST_ASSERT(state != entry_state::staged);
     if (state == entry_state::filed) wheel_of(entry).erase(entry);
-    if (state == entry_state::parked) entry.unlink();
-    if (state == entry_state::due) due_.erase(entry);
+    if (state == entry_state::parked || state == entry_state::sent) entry.unlink();
+  }
+
+  void put(timer_entry& entry, list& where, entry_state state) noexcept {
+    unlink(entry);
+    where.push_back(entry);
+    entry.set_state(state);
   }
 
   [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
   void move(timer_entry& entry) noexcept;
   void insert(timer_entry& entry) noexcept;
-  std::size_t make_due(timer_entry& entry, time_point seen_until, std::size_t budget) noexcept;
 
   const wheel_clock& clock_;
-  wake_up& ticks_;
-  due_list& due_;
+  wake_up& wake_up_;
   wall_clock& wall_;
   time_point horizon_ = time_point::min();
-  time_point more_due_by_ = never;
   bool closed_ = false;
   batch<timer_entry> staged_;
   wheel coarse_;
   wheel fine_;
-  list parked_;  // Then in the next two, in turn.
+  list ready_;
+  list held_over_;
+  list unmarked_;
   list catching_up_;
-  list caught_up_;
-  list held_over_;  // Also parked, and then caught up.
+  list sent_;
+  list sent_alarms_;
 };
 
 }  // namespace tickwheel::detail

@@ -4,18 +4,17 @@
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
+#include <tickwheel/detail/support/time.hpp>
 
-#include <array>
-#include <cstddef>
+#include <atomic>
 #include <cstdint>
 
 namespace tickwheel::detail {
 
 class engine;
 class timer_entry;
-class wait_op;
 
-enum class outcome : std::uint8_t { fired, aborted, refused, abandoned };
+enum class outcome : std::uint8_t { fired, aborted, refused, stopped, abandoned };
 
 /// Where a wait's handler runs.
 enum class route : std::uint8_t {
@@ -24,60 +23,61 @@ enum class route : std::uint8_t {
   executor,  ///< Anywhere else.
 };
 
-/// What ties a pending wait to its timer, and to its cancellation slot.
-struct wait_links {
-  using link_type = slot_link<wait_links, spin_lock>;
-
-  template <class CancellationType>
-  void cancel_requested(held_lock& /*held*/, CancellationType type) const noexcept {
-    if (type != CancellationType::none) abort();
-  }
-
-  void abort() const noexcept;
-
-  wait_op* next;
-  wait_op* prev;
-  timer_entry* owner;
-  link_type* link;
-  engine* core;
-};
-
 /// One call of `async_wait`, as the engine sees it. The engine owns it from its start.
 class wait_op : pinned {
  public:
-  /// Destroys this object, then calls the handler with `result`, unless that is `abandoned`. A
-  /// pooled block is left for the engine to take back. Called without the lock.
+  using link_type = slot_link<wait_op, spin_lock>;
+
+  /// Destroys this object, then calls the handler with `result`, unless that is `abandoned`. Called
+  /// without the lock.
   virtual void complete() = 0;
 
-  /// Queues this wait, which has ended, on its strand or else for `engine::deliver_ended`.
-  /// Allocates nothing. Called with the lock held, so that the context is never without work for
-  /// it. Returns false if the strand has shut down.
-  [[nodiscard]] virtual bool post(engine& core) noexcept = 0;
+  /// Puts this wait into the loop's batch or into its strand, on its way to `engine::arrive`.
+  /// Allocates nothing. Called with the lock held.
+  virtual void send() noexcept = 0;
 
-  /// Makes this wait reach `engine::arrive` on its executor, at once if that is free. Called from a
-  /// handler of the context, without the lock, and never for `route::context`.
-  virtual void dispatch(engine& /*core*/) {}
+  /// False if a thread that runs a handler of the same route must not call this one too.
+  [[nodiscard]] virtual bool may_run_here() const { return true; }
 
-  /// Whether it has left its timer without firing.
-  [[nodiscard]] bool ended() const noexcept { return result != outcome::fired; }
+  /// For `route::executor`: hands this wait to its executor. Called without the lock.
+  virtual void dispatch() {}
 
-  /// A wait that has ended needs no links, and is queued in their place.
-  union {
-    wait_links links{};
-    std::array<std::byte, sizeof(wait_links)> room;
-  };
+  /// For a wait that is on another context: has it arrive again at `when`, or at the next `send`,
+  /// by that context's timer. Returns false if it cannot.
+  [[nodiscard]] virtual bool wait_there(time_point /*when*/, const held_lock& /*held*/) noexcept {
+    return false;
+  }
 
-  std::uint32_t pooled_slab = 0;
+  /// Whether it has left its timer without firing. Once that is so, and it has been sent, the
+  /// engine does not touch it again. So its arrival needs no lock.
+  [[nodiscard]] bool ended() const noexcept {
+    return result.load(std::memory_order_acquire) != outcome::fired;
+  }
+
+  /// For its cancellation slot.
+  template <class CancellationType>
+  void cancel_requested(held_lock& held, CancellationType type) noexcept {
+    if (type != CancellationType::none) abort(held);
+  }
+
+  engine* core = nullptr;
+  timer_entry* owner = nullptr;
+  wait_op* next = nullptr;
+  wait_op* prev = nullptr;
+  link_type* link = nullptr;
+  std::uint32_t slab = 0;  ///< If its memory is from the engine's pool.
   origin_id source{};
-  outcome result = outcome::fired;
+  std::atomic<outcome> result{outcome::fired};
   route way : 2;
-  bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives there.
-  std::uint8_t pooled_lines : 3 = 0;  ///< Zero: the handler's allocator owns the memory.
-  std::uint8_t route_state : 2 = 0;   ///< For the derived class, which would otherwise grow.
+  bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives.
+  bool away : 1 = false;  ///< It has left for its executor, and holds no work on the context.
 
  protected:
   explicit wait_op(route by) noexcept : way(by) {}
   ~wait_op() = default;
+
+ private:
+  void abort(const held_lock& held) noexcept;
 };
 
 }  // namespace tickwheel::detail

@@ -1,68 +1,61 @@
 #pragma once
 
 #include <tickwheel/detail/core/event_loop.hpp>
-#include <tickwheel/detail/core/tick_state.hpp>
-#include <tickwheel/detail/core/wheel_clock.hpp>
 #include <tickwheel/detail/report/counters.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace tickwheel::detail {
 
-/// Carries out what a `tick_state` decides, on the system timer or on virtual time.
+/// Keeps the loop's one wake-up no later than the next thing that is due. It reads no clock.
 class wake_up {
  public:
-  wake_up(const wheel_clock& clock, event_loop& loop, counters& counts) noexcept
-      : clock_(clock), loop_(loop), counts_(counts) {}
+  wake_up(bool is_virtual, event_loop& loop, counters& counts) noexcept
+      : is_virtual_(is_virtual), loop_(loop), counts_(counts) {}
 
-  [[nodiscard]] time_point wanted_at() const noexcept { return state_.wanted_at(); }
+  /// A tick comes by this time.
+  [[nodiscard]] time_point tick_by() const noexcept { return tick_by_; }
 
-  /// The time that the timer was last set for.
-  [[nodiscard]] time_point set_for() const noexcept { return set_for_; }
-
-  void need(time_point when, time_point now) noexcept { perform(state_.need(when, now)); }
-  void cancel_completed() noexcept { perform(state_.cancel_completed()); }
-  void note_idle(time_point now) noexcept { state_.note_idle(now); }
-  [[nodiscard]] bool batch_begun() const noexcept { return state_.batch_begun(); }
-  void note_turn(time_point now) noexcept { state_.note_turn(now); }
-
-  [[nodiscard]] tick_state::tick begin_tick(time_point now) noexcept {
-    return state_.begin_tick(horizon_, now);
+  /// Something needs a tick at `when`.
+  void need(time_point when, time_point now) noexcept {
+    // Never in the past, so a wake-up that has come is not set again for a still earlier deadline.
+    when = std::max(when, now);
+    if (when >= tick_by_) return;
+    tick_by_ = set_for_ = when;
+    if (is_virtual_) return static_cast<void>(note_virtual_time(now));
+    counts_.rearms.add();
+    loop_.wake_at(when);
   }
 
-  /// For a tick that finds that the next deadline has passed already.
-  void set_for_next_poll(const tick_state::tick& current, time_point now) noexcept;
-
-  void end_tick(time_point when, time_point now) noexcept { perform(state_.end_tick(when, now)); }
-
-  /// Has `engine::tidy_up` called.
-  void request_tidy_up() noexcept {
-    if (!std::exchange(tidy_up_queued_, true)) loop_.post_tidy_up();
+  /// The wake-up has come, and the loop has set the next for `next`.
+  void replaced_by(time_point next) noexcept {
+    set_for_ = next;
+    if (tick_by_ != in_tick) tick_by_ = next;
   }
 
-  /// For `engine::tidy_up`. Sets a timer that could not be set before, or throws again.
-  void tidy_up() {
-    tidy_up_queued_ = false;
-    if (state_.next() == tick_state::action::set_timer) set_timer();
+  /// Returns whether the wake-up has come.
+  bool note_virtual_time(time_point now) noexcept {
+    if (now < set_for_) return false;
+    tick_by_ = in_tick;
+    loop_.post_tick({std::exchange(set_for_, never), now});
+    return true;
   }
 
-  /// Virtual time has moved. Returns whether that ended a sleep.
-  bool expire_virtual_timer() noexcept;
+  /// From here to `end_tick`, no wake-up is set. The tick finds out for itself what it needs next.
+  void begin_tick() noexcept { tick_by_ = in_tick; }
+
+  void end_tick(time_point next, time_point now) noexcept {
+    tick_by_ = set_for_;
+    need(next, now);
+  }
 
  private:
-  void perform(tick_state::action what) noexcept {
-    if (what != tick_state::action::none) change_timer(what);
-  }
+  static constexpr time_point in_tick = time_point::min();
 
-  void change_timer(tick_state::action what) noexcept;
-  void set_timer();
-
-  tick_state state_;
-  time_point set_for_;
-  time_point horizon_;
-  bool virtual_timer_set_ = false;
-  bool tidy_up_queued_ = false;
-  const wheel_clock& clock_;
+  time_point tick_by_ = never;
+  time_point set_for_ = never;
+  bool is_virtual_;
   event_loop& loop_;
   counters& counts_;
 };

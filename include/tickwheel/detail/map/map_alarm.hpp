@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/map/expiry_order.hpp>
 #include <tickwheel/detail/map/thread_check.hpp>
@@ -16,10 +17,7 @@ namespace tickwheel::detail {
 /// The one alarm for all the entries of an `expiring_map`. It finds those that have expired, and
 /// takes them to the callback.
 ///
-/// A tick sends one visit for each callback that has none on its way. The first visit to arrive
-/// collects the entries for the next tick, since the others may be held up on a strand.
-///
-/// One visit at a time is inside the map, even if the executor runs several at once.
+/// It does so in slices, and one at a time even if the executor runs several functions at once.
 ///
 /// Only the alarm itself and the members under the engine's lock are shared with the wheel's
 /// threads. The rest belongs to the map's executor.
@@ -56,7 +54,6 @@ class map_alarm : public limit {
       held.unlock();
       throw system_error(why, "tickwheel: cannot insert into the expiring_map");
     }
-    joined_ = callbacks_ = 0;
     core_.set(held, *this, rings_at_ = never, time_point::min());
   }
 
@@ -67,16 +64,15 @@ class map_alarm : public limit {
   }
 
   void ring_by(time_point when) noexcept {
-    if ((when >= rings_at_ && joined_ == 0) || !enrolled()) return;
+    if (when >= rings_at_ || !enrolled()) return;
     const held_lock held = core_.lock();
-    callbacks_ += std::exchange(joined_, 0);
-    core_.set(held, *this, rings_at_ = std::min(when, rings_at_), core_.now(held));
+    core_.set(held, *this, rings_at_ = when, core_.now(held));
   }
 
   /// Queues an entry for the callback. It has left the table and the order.
   void hand_over(expiring& entry, time_point now) noexcept {
     entry.deadline = std::min(entry.deadline, now);
-    queue(entry);
+    leaving_.push_back(entry);
     ring_by(now);
   }
 
@@ -104,87 +100,48 @@ class map_alarm : public limit {
  private:
   [[nodiscard]] engine& core() const noexcept final { return core_; }
 
-  bool should_visit(held_lock& held, time_point rang_at) final {
-    // Those on their way will also collect, and set the alarm.
-    if (visits_ != 0 && visits_ >= callbacks_) return false;
-    // A tick's last turn unsets the alarm, and its visit may not arrive in time to set it again.
-    if (++visits_ < callbacks_) core_.set(held, *this, expiry, rang_at);
-    return true;
-  }
-
-  void visit(time_point now) final {
-    try {
-      dispatch_visit(executor_, *this, {now});
-    } catch (...) {
-      // If it did arrive and the callback threw, that costs one needless visit.
-      const held_lock held = core_.lock();
-      count_down(visits_);
-      throw;
-    }
-  }
+  bool should_visit(held_lock& /*held*/, time_point /*rang_at*/) final { return true; }
+  void visit(time_point now) final { dispatch_visit(executor_, *this, {now}); }
 
   [[nodiscard]] origin_id source(origin_table& origins) const noexcept final {
     return origins.id_of({.kind = tool::map, .made_at = made_at_});
   }
 
-  [[nodiscard]] std::size_t backlog(time_point /*horizon*/, std::size_t /*most*/) noexcept final {
-    may_collect_ = true;
-    return callbacks_ - std::min(visits_, callbacks_);
-  }
-
-  // The order cannot be read here, so assume that its next slot is occupied too.
-  [[nodiscard]] time_point more_due_by(time_point /*horizon*/) const noexcept final {
-    return later_by(expiry, clock().tick());
-  }
-
-  // A visit that finds another inside the map leaves its work to that one.
-  void act(held_lock& held, const visit_info& what) final {
-    if (++arrived_ > 1) return;
-    const scope_exit however_it_ends([&] {
-      if (!held) held.lock();
-      // After a stop or an exception, the alarm rings again for the work that is left.
-      if (std::exchange(arrived_, 0) == 0) return;
-      visits_ = 0;
-      if (enrolled()) core_.set(held, *this, rings_at_, core_.now(held));
-    });
-    do {
-      serve_visit(held, what);
-      held.lock();
-    } while (--arrived_ != 0 && !core_.stopped(held));
-  }
-
-  // One callback for each visit, so that each is an Asio handler of its own. Releases the lock.
-  void serve_visit(held_lock& held, const visit_info& what) {
-    const std::size_t budget = core_.budget(held);
-    const time_point now = core_.now(held);
-    const bool collects = std::exchange(may_collect_, false);
-    const bool had_none = leaving_.empty();
-    if (had_none) callbacks_ = 0;
-    count_down(callbacks_);
-    count_down(visits_);
+  // The slice that is running sets the alarm again as it ends.
+  void act(held_lock& held, const visit_info& /*what*/) final {
+    if (std::exchange(in_slice_, true)) return;
+    slice work(core_, held, queued_at_);
     held.unlock();
-    const thread_check::scope inside(threads_);
-    if (collects) order_.collect(now, budget, [this](expiring& entry) { expire(entry); });
-    const scope_exit afterwards([&] {
-      rings_at_ = never;
-      ring_by(leaving_.empty() ? order_.next_look() : std::min(now, what.rang_at));
-      rest_if_empty();
+    const scope_exit set_again([&] {
+      held.lock();
+      in_slice_ = false;
+      if (!enrolled()) return;
+      if (rings_at_ <= work.began()) return work.queue_again(held, *this);
+      core_.set(held, *this, rings_at_, core_.now(held));
     });
-    if (leaving_.empty()) return;
-    if (had_none) --joined_;
-    deliver_next();
+    deliver_due(work);
   }
 
-  static void count_down(std::size_t& count) noexcept { count -= std::min<std::size_t>(count, 1); }
+  void deliver_due(slice& work) {
+    const thread_check::scope inside(threads_);
+    rings_at_ = time_point::min();
+    const scope_exit afterwards([&] {
+      rest_if_empty();
+      rings_at_ = leaving_.empty() ? order_.next_look() : work.began();
+    });
+    const auto collect = [&] {
+      return order_.collect(work.began(), 256, [this](expiring& entry) { expire(entry); });
+    };
+    // First of all, since the callback may keep adding entries that have expired.
+    bool collected = collect();
+    do {
+      leaving_.empty() ? void(collected = collect()) : deliver_next();
+    } while (!(collected && leaving_.empty()) && work.goes_on(core_.lock()));
+  }
 
   void expire(expiring& entry) noexcept {
     forget(entry);
-    queue(entry);
-  }
-
-  void queue(expiring& entry) noexcept {
     leaving_.push_back(entry);
-    ++joined_;
   }
 
   asio::any_io_executor executor_;
@@ -193,14 +150,11 @@ class map_alarm : public limit {
   time_point rings_at_ = never;
   expiry_order order_;
   list leaving_;
-  std::size_t joined_ = 0;  // Entries in `leaving_` that `callbacks_` does not count yet.
   thread_check threads_;
 
   // Under the engine's lock.
-  std::size_t callbacks_ = 0;  // Entries in `leaving_`.
-  std::size_t visits_ = 0;     // Sent, and yet to arrive.
-  std::size_t arrived_ = 0;    // The visit inside the map, and those that left their work to it.
-  bool may_collect_ = false;
+  time_point queued_at_ = never;
+  bool in_slice_ = false;
 };
 
 }  // namespace tickwheel::detail

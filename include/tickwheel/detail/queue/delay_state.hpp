@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/timer_base.hpp>
-#include <tickwheel/detail/queue/delay_gate.hpp>
+#include <tickwheel/detail/queue/queue_entry.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/support/slab_store.hpp>
 #include <tickwheel/error.hpp>
@@ -31,11 +31,11 @@ template <std::move_constructible T>
 class delay_state : pinned {
  public:
   delay_state(const asio::any_io_executor& ex, call_site site)
-      : made_at(site), gate(executor_ref(ex), std::in_place) {}
+      : made_at(site), timer(executor_ref(ex), std::in_place) {}
 
   // Values that were set aside for consumers that never came.
   ~delay_state() {
-    gate.retire();
+    timer.retire();
     for_each_value([](node& entry) { entry.clear(); });
   }
 
@@ -51,7 +51,7 @@ class delay_state : pinned {
     std::construct_at(std::addressof(entry.value), std::forward<Value>(value));
     undo.dismiss();
     entry.serial = ++serial_;
-    gate.entry.insert(entry, when);
+    timer.entry.insert(entry, when);
     return delay_ticket{address(), entry.serial, std::bit_cast<std::uintptr_t>(room.memory),
                         room.slab};
   }
@@ -59,33 +59,31 @@ class delay_state : pinned {
   bool reschedule(const delay_ticket& ticket, time_point when) {
     const std::lock_guard held(mutex_);
     node* const entry = find(ticket);
-    return entry != nullptr && gate.entry.move(*entry, when);
+    return entry != nullptr && timer.entry.move(*entry, when);
   }
 
   std::optional<T> erase(const delay_ticket& ticket) {
     const std::lock_guard held(mutex_);
     node* const entry = find(ticket);
-    return take(entry != nullptr && gate.entry.remove(*entry) ? entry : nullptr);
+    return take(entry != nullptr && timer.entry.remove(*entry) ? entry : nullptr);
   }
 
   std::optional<time_point> expiry(const delay_ticket& ticket) {
     const std::lock_guard held(mutex_);
     const node* const entry = find(ticket);
-    if (entry == nullptr || !gate.entry.holds(*entry)) return std::nullopt;
+    if (entry == nullptr || !timer.entry.holds(*entry)) return std::nullopt;
     return entry->deadline;
   }
 
   std::optional<T> try_pop() {
     const std::lock_guard held(mutex_);
-    return take(gate.entry.remove_due());
+    return take(timer.entry.remove_due());
   }
 
-  /// For a consumer that the gate let through. Sets `ec` if there is nothing for it.
-  std::optional<T> collect(error_code& ec) {
+  /// For a consumer whose wait has fired.
+  std::optional<T> collect() {
     const std::lock_guard held(mutex_);
-    delayed* const entry = gate.entry.collect();
-    if (entry == nullptr) ec = closed_;
-    return take(entry);
+    return take(&timer.entry.collect());
   }
 
   std::vector<T> take_all() {
@@ -96,27 +94,26 @@ class delay_state : pinned {
     std::vector<T> values;
     values.reserve(left.size());
     for (node* entry : left) {
-      if (gate.entry.remove(*entry)) values.push_back(take(entry).value());
+      if (timer.entry.remove(*entry)) values.push_back(take(entry).value());
     }
     return values;
   }
 
   /// Consumers complete with `why` from now on.
-  void close(error_code why) noexcept {
+  void close(outcome why) noexcept {
     const std::lock_guard held(mutex_);
-    closed_ = why;
-    gate.entry.open();
+    closed_ = true;
+    timer.core().close(timer.entry, why);
   }
 
   /// Destroys the values now, although consumers keep this object for a little longer.
   void discard() noexcept {
-    close(asio::error::operation_aborted);
-    gate.cancel();
+    close(outcome::aborted);
     list dying;
     {
       const std::lock_guard held(mutex_);
       for_each_value([&](node& entry) {
-        if (!gate.entry.remove(entry)) return;
+        if (!timer.entry.remove(entry)) return;
         entry.serial = 0;
         dying.push_back(entry);
       });
@@ -129,7 +126,7 @@ class delay_state : pinned {
 
   [[nodiscard]] bool closed() noexcept {
     const std::lock_guard held(mutex_);
-    return static_cast<bool>(closed_);
+    return closed_;
   }
 
  private:
@@ -167,7 +164,7 @@ class delay_state : pinned {
     });
   }
 
-  /// `removed` is null, or has left the gate.
+  /// `removed` is null, or has left the timer.
   std::optional<T> take(delayed* removed) {
     if (removed == nullptr) return std::nullopt;
     auto& entry = static_cast<node&>(*removed);
@@ -185,13 +182,13 @@ class delay_state : pinned {
   // own. Serials start at the time in nanoseconds, above those of an earlier queue at that address.
   std::uint64_t serial_ =
       static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
-  error_code closed_;
+  bool closed_ = false;
 
  public:
   const call_site made_at;
 
   // Last, so that it lets go of the nodes before they are destroyed.
-  timer_base<delay_gate, asio::any_io_executor> gate;
+  timer_base<queue_entry, asio::any_io_executor> timer;
 };
 
 /// Completes one `async_pop` with a `Result`.
@@ -199,7 +196,7 @@ template <class T, class Result>
 struct consumer {
   template <class Handler>
   void operator()(Handler&& handler, error_code ec) && {
-    std::optional<T> value = ec ? std::nullopt : queue->collect(ec);
+    std::optional<T> value = ec ? std::nullopt : queue->collect();
     if constexpr (std::same_as<Result, T>) {
       std::forward<Handler>(handler)(ec, value ? std::move(*value) : T());
     } else {

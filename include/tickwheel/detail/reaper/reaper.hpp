@@ -164,6 +164,7 @@ class reaper final : public alarm {
   list_by<line_hook> closing_;  // In line for a turn under the cap on closes.
   time_point next_close_;
   time_point chores_at_ = never;
+  time_point chores_queued_at_ = never;
 };
 
 }  // namespace tickwheel::detail

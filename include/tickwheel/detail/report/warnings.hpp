@@ -38,28 +38,27 @@ class warnings {
   explicit warnings(duration late_limit) noexcept
       : late_limit_(late_limit == duration::zero() ? duration::max() : late_limit) {}
 
-  void note_refused() noexcept {
-    ++unreported_.refused;
-    news_ = true;
-  }
+  // Each of these two returns whether that is the first of its kind since the latest report.
 
-  /// Returns whether that is late enough to report.
-  bool note_lateness(duration late) noexcept {
+  [[nodiscard]] bool note_refused() noexcept { return ++unreported_.refused == 1; }
+
+  [[nodiscard]] bool note_lateness(duration late) noexcept {
     if (late <= late_limit_) return false;
-    ++unreported_.late;
     unreported_.worst = std::max(unreported_.worst, late);
-    return news_ = true;
+    return ++unreported_.late == 1;
   }
 
-  /// Whether anything has been noted since the latest `take`.
-  [[nodiscard]] bool has_news() const noexcept { return news_; }
+  /// When what is held back may be reported, or `never`.
+  [[nodiscard]] time_point next_report() const noexcept {
+    return std::min(unreported_.refused == 0 ? never : quiet_about_refused_until_,
+                    unreported_.late == 0 ? never : quiet_about_late_until_);
+  }
 
   /// Removes what may be reported at `now`.
   [[nodiscard]] report take(time_point now) noexcept;
 
  private:
   duration late_limit_;
-  bool news_ = false;
   report unreported_;
   time_point quiet_about_refused_until_ = time_point::min();
   time_point quiet_about_late_until_ = time_point::min();

@@ -11,6 +11,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace tickwheel::detail {
@@ -34,13 +35,16 @@ class coroutine_run {
     } else {
       task_->put_back();
     }
-    task_->end_run(false);
+    std::optional<slice> none;
+    task_->end_run(false, none);
   }
 
   /// The task keeps `function` alive until its run ends.
   template <coroutine_task F>
   static asio::awaitable<void> call(coroutine_run run, F& function) {
     run.called_ = true;
+    std::optional<slice> runs = run.task_->begin_slice(run.task_->core().lock());
+    if (runs) runs->note_may_suspend();
     for (bool again = true; again;) {
       bool failed = false;
       try {
@@ -50,7 +54,7 @@ class coroutine_run {
         failed = true;
         run.task_->log_exception();
       }
-      again = run.task_->end_run(failed);
+      again = run.task_->end_run(failed, runs);
     }
     run.task_.reset();
   }

@@ -3,6 +3,7 @@
 // The logic of `task_scheduler`, without Asio. The engine's lock guards all of it; a task runs,
 // and its function is destroyed, without the lock.
 
+#include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -43,8 +44,16 @@ class task : public limit, public task_hook {
 
   // For the run in progress.
 
+  /// The time in which a periodic task makes up its missed runs. Nothing for any other task.
+  [[nodiscard]] std::optional<slice> begin_slice(const held_lock& held) noexcept {
+    if (!periodic) return std::nullopt;
+    return std::optional<slice>(std::in_place, core(), held, queued_at_);
+  }
+
   /// Returns true if the next run has begun already, and the caller has to make that one too.
-  bool end_run(bool failed) noexcept;
+  bool end_run(bool failed, std::optional<slice>& runs) noexcept;
+
+  [[nodiscard]] engine& core() const noexcept final;
 
   /// The function could not be called. After `end_run`, this run is due again.
   void put_back() noexcept;
@@ -70,12 +79,9 @@ class task : public limit, public task_hook {
   [[nodiscard]] virtual std::optional<time_point> following(time_point due, time_point now,
                                                             bool failed) const noexcept = 0;
 
-  [[nodiscard]] time_point next_due() const noexcept { return due_; }
-
  private:
   friend class scheduler;
 
-  [[nodiscard]] engine& core() const noexcept final;
   [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
   bool should_visit(held_lock& held, time_point now) final;
   void visit(time_point now) final;
@@ -86,15 +92,13 @@ class task : public limit, public task_hook {
 
   boost::intrusive_ptr<scheduler> owner_;
   time_point due_;
+  time_point queued_at_ = never;
   origin_id source_{};
   bool ready_ : 1 = false;  // In the scheduler's list of that name.
   bool running_ : 1 = false;
   bool rescheduled_ : 1 = false;  // While running.
   bool cancelled_ : 1 = false;
   bool expired_ : 1 = false;  // Its last run has begun.
-
-  // Turns that came while it was running, or on its way to. The run makes up for them.
-  std::uint32_t missed_turns_ = 0;
 };
 
 class scheduler : public boost::intrusive_ref_counter<scheduler> {

@@ -51,8 +51,9 @@ class function_task final : public task {
     if constexpr (coroutine_task<F>) {
       spawn_run(held, *this, function_.value());
     } else {
+      std::optional<slice> runs = begin_slice(held);
       held.unlock();
-      while (end_run(!call())) {
+      while (end_run(!call(), runs)) {
       }
     }
   }
@@ -80,22 +81,6 @@ class function_task final : public task {
   [[nodiscard]] duration period() const noexcept override {
     if constexpr (Rule::periodic) return rule_.period;
     return duration::max();
-  }
-
-  [[nodiscard]] std::size_t backlog([[maybe_unused]] time_point horizon,
-                                    std::size_t /*most*/) noexcept override {
-    if constexpr (Rule::periodic) {
-      if (rule_.fixed_rate) return ticks_due(next_due(), horizon, rule_.period, *rule_.fixed_rate);
-    }
-    return 1;
-  }
-
-  [[nodiscard]] time_point more_due_by(
-      [[maybe_unused]] time_point horizon) const noexcept override {
-    if constexpr (Rule::periodic) {
-      if (rule_.fixed_rate) return next_due_by(horizon, rule_.period, *rule_.fixed_rate);
-    }
-    return never;
   }
 
   [[nodiscard]] wall_deadline* wall_part() noexcept override {

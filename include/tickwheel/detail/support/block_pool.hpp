@@ -10,7 +10,7 @@
 
 namespace tickwheel::detail {
 
-/// Blocks of one to four whole cache lines, for waits whose handlers bring no allocator.
+/// Blocks of one to eight units, of half a cache line, for waits whose handlers bring no allocator.
 /// Not thread-safe.
 ///
 /// Steady churn goes through a short list of the latest blocks to be freed, and never reaches the
@@ -20,20 +20,20 @@ class block_pool : pinned {
  public:
   using block = slab_store::cell;
 
-  static constexpr std::size_t line = 64;
-  static constexpr std::size_t most_lines = 4;
+  static constexpr std::size_t unit = 32;
+  static constexpr std::size_t most_units = 8;
 
-  /// The lines that `T` takes, or zero if it does not fit.
+  /// The units that `T` takes, or zero if it does not fit.
   template <class T>
-  static constexpr std::uint8_t lines_for =
-      sizeof(T) <= line * most_lines && alignof(T) <= line ? (sizeof(T) + line - 1) / line : 0;
+  static constexpr std::uint8_t units_for =
+      sizeof(T) <= unit * most_units && alignof(T) <= unit ? (sizeof(T) + unit - 1) / unit : 0;
 
   explicit block_pool(memory_source& memory = memory_source::heap()) noexcept;
 
-  [[nodiscard]] block take(std::size_t lines) {
-    link*& head = recent_[lines - 1];
+  [[nodiscard]] block take(std::size_t units) {
+    link*& head = recent_[units - 1];
     if (head == nullptr) [[unlikely]] {
-      return take_from_slab(lines);
+      return take_from_slab(units);
     }
     link* const first = head;
     head = first->next;
@@ -42,11 +42,11 @@ class block_pool : pinned {
     return {first, first->slab};
   }
 
-  void give_back(block spent, std::size_t lines) noexcept {
+  void give_back(block spent, std::size_t units) noexcept {
     if (--in_use_ + few < recent_count_ || recent_count_ == most_recent_) [[unlikely]] {
-      return give_to_slab(spent, lines);
+      return give_to_slab(spent, units);
     }
-    recent_[lines - 1] = new (spent.memory) link{recent_[lines - 1], spent.slab};
+    recent_[units - 1] = new (spent.memory) link{recent_[units - 1], spent.slab};
     ++recent_count_;
   }
 
@@ -61,14 +61,14 @@ class block_pool : pinned {
     std::uint32_t slab;
   };
 
-  block take_from_slab(std::size_t lines);
-  void give_to_slab(block spent, std::size_t lines) noexcept;
+  block take_from_slab(std::size_t units);
+  void give_to_slab(block spent, std::size_t units) noexcept;
 
-  std::array<link*, most_lines> recent_{};
+  std::array<link*, most_units> recent_{};
   std::size_t recent_count_ = 0;
   std::size_t in_use_ = 0;
   std::size_t most_recent_;
-  std::array<slab_store, most_lines> slabs_;
+  std::array<slab_store, most_units> slabs_;
 };
 
 }  // namespace tickwheel::detail

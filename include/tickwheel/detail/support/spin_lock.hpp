@@ -19,6 +19,10 @@ class spin_lock {
     }
   }
 
+  [[nodiscard]] bool try_lock() noexcept {
+    return !enabled_ || !taken_.exchange(true, std::memory_order_acquire);
+  }
+
   void unlock() noexcept { taken_.store(false, std::memory_order_release); }
 
   /// Unlocks and locks. A thread that has waited for long gets a turn in between.

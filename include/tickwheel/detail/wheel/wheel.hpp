@@ -71,8 +71,8 @@ class wheel {
   /// The first tick at which `advance` has work, or `no_tick`.
   [[nodiscard]] tick_t next_event() const noexcept { return first_occupied(1); }
 
-  /// Whether a slot of the lowest level is occupied after tick `from`, and by tick `to`.
-  [[nodiscard]] bool occupied_between(tick_t from, tick_t to) const noexcept;
+  /// The first occupied slot of the lowest level after `tick`, or `no_tick`.
+  [[nodiscard]] tick_t first_after(tick_t tick) const noexcept;
 
   /// Moves to `target` if no deadline lies at or before it. Returns whether it did.
   bool skip_to(tick_t target) noexcept;

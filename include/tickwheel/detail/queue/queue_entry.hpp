@@ -13,9 +13,9 @@ namespace tickwheel::detail {
 /// wait has taken nothing.
 ///
 /// The engine's lock guards it, and each public member takes that lock.
-class delay_gate final : public gate_entry {
+class queue_entry final : public item_entry {
  public:
-  explicit delay_gate(engine& core);
+  explicit queue_entry(engine& core);
 
   void insert(delayed& node, time_point deadline) noexcept;
 
@@ -27,21 +27,15 @@ class delay_gate final : public gate_entry {
   /// Removes the earliest node, if it is due.
   delayed* remove_due() noexcept;
 
-  /// For a wait that has fired. Null if it was let through by `open`.
-  delayed* collect() noexcept;
-
-  /// Lets every wait through from now on, with nothing.
-  void open() noexcept;
+  /// The node that was set aside for a wait that has fired.
+  delayed& collect() noexcept;
 
   [[nodiscard]] std::size_t size() const noexcept;
 
  private:
-  [[nodiscard]] std::size_t backlog(time_point horizon, std::size_t most) noexcept override;
-  [[nodiscard]] time_point more_due_by(time_point horizon) const noexcept override;
-  bool promise(time_point horizon) noexcept override;
-  void end_promise() noexcept override;
-  std::optional<time_point> admit(time_point now) noexcept override;
-  [[nodiscard]] time_point next_look() const noexcept;
+  [[nodiscard]] time_point deadline() const noexcept override;
+  [[nodiscard]] bool has_item(time_point when) noexcept override;
+  [[nodiscard]] std::optional<time_point> take_item(time_point now) noexcept override;
   void take_out(delayed& node) noexcept;
   void follow(const held_lock& held) noexcept;
 
@@ -49,8 +43,6 @@ class delay_gate final : public gate_entry {
   delay_order order_;
   list set_aside_;
   std::size_t size_ = 0;
-  std::size_t on_their_way_ = 0;  // Consumers; there is a promised value for each, unless it left.
-  bool open_ = false;
 };
 
 }  // namespace tickwheel::detail
