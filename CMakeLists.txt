@@ -43,7 +43,9 @@ add_library(tickwheel
   src/retry/retry_plan.cpp
   src/scheduler/scheduler.cpp
   src/stream/rate_meter.cpp
+  src/stream/send_queue.cpp
   src/stream/stream_limits.cpp
+  src/stream/watch_feed.cpp
   src/support/block_pool.cpp
   src/support/build_settings.cpp
   src/support/located.cpp

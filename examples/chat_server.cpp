@@ -8,6 +8,7 @@
 #include "common/network.hpp"
 
 #include <tickwheel/idle_reaper.hpp>
+#include <tickwheel/timed_stream.hpp>
 #include <tickwheel/wheel_timer.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -59,7 +60,7 @@ class room {
 class member : public std::enable_shared_from_this<member> {
  public:
   member(room& home, std::uint64_t id, tcp::socket socket)
-      : room_(&home), id_(id), socket_(std::move(socket)) {}
+      : room_(&home), id_(id), stream_(std::move(socket)) {}
 
   void start(tickwheel::idle_reaper& reaper) {
     // [idle_reaper]
@@ -71,13 +72,14 @@ class member : public std::enable_shared_from_this<member> {
         send(event.reason == tickwheel::idle_reason::reader_idle ? "PING" : "HEARTBEAT");
       }
     });
+    stream_.touch_on_progress(watch_);
     // [/idle_reaper]
     send(join("HELLO ", id_));
     read();
   }
 
   void send(std::string_view line) {
-    if (!socket_.is_open()) return;
+    if (!is_open()) return;
     if (queued_.size() + line.size() >= longest_queue) {
       close("too slow");
       return;
@@ -93,11 +95,13 @@ class member : public std::enable_shared_from_this<member> {
     return "silent";
   }
 
+  [[nodiscard]] bool is_open() const { return stream_.next_layer().is_open(); }
+
   // A read is pending for as long as the member is in the room, so this is the one way out.
   void read() {
-    asio::async_read_until(socket_, asio::dynamic_buffer(input_, longest_line), '\n',
+    asio::async_read_until(stream_, asio::dynamic_buffer(input_, longest_line), '\n',
                            [this, self = shared_from_this()](error_code ec, std::size_t size) {
-                             if (!ec && socket_.is_open()) {
+                             if (!ec && is_open()) {
                                take_line(size);
                                read();
                              } else {
@@ -108,7 +112,6 @@ class member : public std::enable_shared_from_this<member> {
   }
 
   void take_line(std::size_t size) {
-    watch_.touch_read();
     std::string_view line(input_.data(), size - 1);
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line != "PONG") room_->broadcast(join("MSG ", id_, ' ', printable(line)), id_);
@@ -117,29 +120,28 @@ class member : public std::enable_shared_from_this<member> {
 
   void write() {
     writing_.swap(queued_);
-    asio::async_write(socket_, asio::buffer(writing_),
+    asio::async_write(stream_, asio::buffer(writing_),
                       [this, self = shared_from_this()](error_code ec, std::size_t) {
                         writing_.clear();
-                        watch_.touch_write();
                         if (ec) close("left");
-                        if (socket_.is_open() && !queued_.empty()) write();
+                        if (is_open() && !queued_.empty()) write();
                       });
   }
 
   void close(std::string_view reason) {
-    if (!socket_.is_open()) return;
+    if (!is_open()) return;
     say("member ", id_, " closed: ", reason);
     watch_.reset();
     // The farewell goes only if it fits at once: a peer that does not read must not delay this.
     error_code ec;
-    socket_.non_blocking(true, ec);
-    if (!ec && writing_.empty()) socket_.write_some(asio::buffer(join("BYE ", reason, '\n')), ec);
-    socket_.close(ec);
+    stream_.next_layer().non_blocking(true, ec);
+    if (!ec && writing_.empty()) stream_.write_some(asio::buffer(join("BYE ", reason, '\n')), ec);
+    stream_.close();
   }
 
   room* room_;
   std::uint64_t id_;
-  tcp::socket socket_;
+  tickwheel::timed_stream<tcp::socket> stream_;
   std::string input_;
   std::string queued_;
   std::string writing_;

@@ -59,10 +59,10 @@ add_suites(timers
 add_suites(threaded
   core/crowds asio/run_queue
   asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
-  map/map_threads system/threads system/stress)
+  map/map_threads stream/stream_threads system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream
-  stream/stream_handlers stream/min_rate)
+  stream/stream_handlers stream/min_rate stream/peer_progress stream/peer_rates)
 add_suites(retries
   retry/backoff retry/async_retry retry/async_hedge retry/gateway recipes/recipes
   recipes/shared_connection system/random_program)
@@ -95,7 +95,7 @@ add_subdirectory(callbacks)
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG REQUIRED COMPONENTS context)
   find_package(OpenSSL REQUIRED)
-  add_suites(layered asio/tokens stream/timed_stream_layers LIBRARIES Boost::context OpenSSL::SSL)
+  add_suites(layered asio/tokens stream/timed_stream_layers stream/keep_alive LIBRARIES Boost::context OpenSSL::SSL)
   if(Boost_VERSION VERSION_GREATER_EQUAL 1.87 AND NOT TICKWHEEL_STANDALONE_ASIO)
     find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
     add_suites(clients replace/database_clients

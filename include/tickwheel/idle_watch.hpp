@@ -7,9 +7,13 @@
 #include <utility>
 
 namespace tickwheel {
+namespace detail {
+class watch_feed;
+}
 
 /// One connection's place in an `idle_reaper`. Dropping it ends the watch.
 ///
+/// Touch it as data moves, or leave that to a stream's `touch_on_progress`.
 /// It may outlive the reaper. An empty or ended one can still be touched, to no effect.
 ///
 /// Thread safety: the touches are safe from any thread, beside anything but a move, `reset` or
@@ -65,6 +69,7 @@ class idle_watch {
 
  private:
   friend class idle_reaper;
+  friend class detail::watch_feed;
 
   explicit idle_watch(detail::watched* adopted) noexcept
       : watch_(adopted, false), reaper_(&adopted->owner()) {}

@@ -150,7 +150,7 @@ class basic_stream {
   /// @}
 
   /// Sets the deadline of each direction that has no operation pending. A pending
-  /// connect counts as both directions.
+  /// connect counts as both directions. Past it, operations fail without starting.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }
 
   /// As `expires_at`, for `delay` from now.
@@ -171,6 +171,9 @@ class basic_stream {
   void set_min_read_rate(const min_rate& rate) { state_->set_min_rate(direction::read, rate); }
   void set_min_write_rate(const min_rate& rate) { state_->set_min_rate(direction::write, rate); }
   /// @}
+
+  /// Touches `watch` as the peer makes progress, as the member of `timed_stream` does.
+  void touch_on_progress(idle_watch& watch) { state_->touch_on_progress(watch); }
 
   /// Aborts the pending operations.
   void cancel() {

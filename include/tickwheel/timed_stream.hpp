@@ -138,7 +138,8 @@ class timed_stream {
   /// How long one write may wait while the peer takes nothing. Otherwise as `set_read_idle`.
   void set_write_idle(clamped_duration limit) { state_->set_idle(direction::write, limit); }
 
-  /// How long a read or write may wait with no progress in either direction. Otherwise as above.
+  /// How long a read or write may wait while the peer sends nothing and takes nothing. Otherwise as
+  /// above.
   void set_idle(clamped_duration limit) { state_->set_shared_idle(limit); }
 
   /// Sets the slowest rate at which the peer may send, counting afresh from now.
@@ -150,8 +151,18 @@ class timed_stream {
   void set_min_read_rate(const min_rate& rate) { state_->set_min_rate(direction::read, rate); }
 
   /// As `set_min_read_rate`, for how fast the peer takes what is written. On Linux, bytes that are
-  /// still in our own send queue do not count as taken.
+  /// still in our own send queue do not count as taken. A peer keeps the time that it has earned
+  /// for earlier bytes which it may still be reading.
   void set_min_write_rate(const min_rate& rate) { state_->set_min_rate(direction::write, rate); }
+
+  /// Touches `watch` as the peer makes progress, in place of any earlier watch.
+  ///
+  /// Bytes from the peer count as a read. Ours count as a write while the peer is taking them, and
+  /// also as a read if it had to make room for them first. So a long download keeps a connection
+  /// alive, and a ping that only the peer's kernel has seen does not.
+  ///
+  /// Lifetime: the stream and the watch may each be moved or destroyed first.
+  void touch_on_progress(idle_watch& watch) { state_->touch_on_progress(watch); }
 
   /// Sets the deadline of pending and later operations. Past it, they fail without starting.
   void expires_at(clamped_time_point when) { state_->set_deadline(when); }

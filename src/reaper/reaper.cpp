@@ -20,12 +20,20 @@ constexpr std::size_t batch_size = 64;
 /// this.
 constexpr duration most_saved_up = 100ms;
 
+/// With no idle limit, eviction and a later `set_limits` still need to know who is active.
+constexpr duration sample_interval_without_limit = 1s;
+
 duration shortest_idle_limit(const reaper_limits& limits) noexcept {
   duration shortest = duration::max();
   for (const duration limit : {limits.reader_idle, limits.writer_idle, limits.all_idle}) {
     if (limit != 0s) shortest = std::min(shortest, limit);
   }
   return shortest;
+}
+
+void drop_margins(activity& stamps, const wheel_clock& clock) noexcept {
+  stamps.last_read.drop_margin(clock);
+  stamps.last_write.drop_margin(clock);
 }
 
 }  // namespace
@@ -44,10 +52,13 @@ void reaper::set_limits(const reaper_limits& limits) {
   require_limit("reaper_limits::max_lifetime", limits.max_lifetime);
   const held_lock held = core_->lock();
   limits_ = limits;
-  // Eviction compares touches with each other, which takes the precise clock.
-  margin_.store(
-      limits.max_connections != 0 ? 0s : core_->clock().coarse_margin(shortest_idle_limit(limits)),
+  const duration shortest = shortest_idle_limit(limits);
+  sample_interval_.store(
+      shortest == duration::max() ? sample_interval_without_limit : (shortest / 8) + 1ns,
       std::memory_order_relaxed);
+  // Eviction compares touches with each other, which takes the precise clock.
+  margin_.store(limits.max_connections != 0 ? 0s : core_->clock().coarse_margin(shortest),
+                std::memory_order_relaxed);
   outdated_.splice(outdated_.end(), current_);
   const time_point now = core_->now(held);
   next_close_ = std::min(next_close_, later_by(now, close_interval()));
@@ -96,7 +107,21 @@ void reaper::move_stamps(watched& watch, activity& to) noexcept {
   watch.activity_ = &to;
 }
 
+std::shared_ptr<stream_activity> reaper::share_with_stream(watched& watch) {
+  auto fresh = std::make_shared<stream_activity>();
+  fresh->owner = this;
+  const held_lock held = core_->lock();
+  if (!watch.enrolled()) return nullptr;
+  if (!watch.from_stream_) {
+    fresh->last_read.reset(watch.born_);
+    fresh->last_write.reset(watch.born_);
+    watch.from_stream_ = std::move(fresh);
+  }
+  return watch.from_stream_;
+}
+
 void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
+  if (watch.from_stream_) watch.from_stream_->ended.store(true, std::memory_order_relaxed);
   watch.roster_hook::unlink();
   watch.leave_line();
   if (!watch.evicted_) by_activity_.erase(by_activity_.iterator_to(watch));
@@ -166,8 +191,8 @@ time_point reaper::apply_limits(const held_lock& held, time_point now) noexcept 
   for (std::size_t done = 0; done < batch_size && !outdated_.empty(); ++done) {
     watched& watch = outdated_.front();
     current_.splice(current_.end(), outdated_, outdated_.begin());
-    watch.activity_->last_read.drop_margin(core_->clock());
-    watch.activity_->last_write.drop_margin(core_->clock());
+    drop_margins(*watch.activity_, core_->clock());
+    if (watch.from_stream_) drop_margins(*watch.from_stream_, core_->clock());
     resume(held, watch, now);
   }
   return outdated_.empty() ? never : now;

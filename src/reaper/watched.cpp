@@ -14,14 +14,19 @@ bool is_about_peer(idle_event event) noexcept {
   return event.reason == idle_reason::reader_idle || event.reason == idle_reason::all_idle;
 }
 
+time_point latest(const activity& stamps, idle_reason reason) noexcept {
+  if (reason == idle_reason::reader_idle) return stamps.last_read.get();
+  if (reason == idle_reason::writer_idle) return stamps.last_write.get();
+  return std::max(stamps.last_read.get(), stamps.last_write.get());
+}
+
 }  // namespace
 
 watched::watched(reaper& owner) noexcept : owner_(&owner) {}
 
 time_point watched::last_activity(idle_reason reason) const noexcept {
-  if (reason == idle_reason::reader_idle) return activity_->last_read.get();
-  if (reason == idle_reason::writer_idle) return activity_->last_write.get();
-  return std::max(activity_->last_read.get(), activity_->last_write.get());
+  const time_point by_hand = latest(*activity_, reason);
+  return from_stream_ ? std::max(by_hand, latest(*from_stream_, reason)) : by_hand;
 }
 
 watched::candidate watched::next_event(events which) const noexcept {

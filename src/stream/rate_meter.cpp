@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tickwheel::detail {
 
@@ -14,41 +15,56 @@ rate_meter::rate_meter(const min_rate& rate, time_point now)
   require(grace_ >= duration::zero(), "min_rate::grace", grace_, "zero or more");
 }
 
+void rate_meter::note_read(std::size_t bytes) noexcept {
+  transferred_ += bytes;
+  bytes_since_empty_ += bytes;
+}
+
+std::uint64_t rate_meter::bytes_spent() const noexcept {
+  const double bytes = std::chrono::duration<double>(waited_).count() * bytes_per_second_;
+  return bytes < static_cast<double>(transferred_) ? static_cast<std::uint64_t>(bytes)
+                                                   : transferred_;
+}
+
+bool rate_meter::in_doubt() const noexcept {
+  return unchecked_left() == duration::zero() && time_left() - unproven_ < grace_;
+}
+
+void rate_meter::note_socket_empty(std::size_t capacity) noexcept {
+  // A kernel offers the peer about half of its buffer, and may have offered only a part of that.
+  if (bytes_since_empty_ < capacity / 4) {
+    waited_ += unproven_when_empty_;
+    unproven_ -= unproven_when_empty_;
+  }
+  unproven_when_empty_ = duration::zero();
+  bytes_since_empty_ = 0;
+  started_empty_ = true;
+  // All that the peer has sent has been counted, so this verdict needs no check.
+  if (time_left() < duration::zero()) fail();
+}
+
 void rate_meter::note_start(time_point now) noexcept {
   counted_until_ = now;
-  buffer_size_ = 0;
   seen_waiting_ = false;
 }
 
-void rate_meter::note_waiting(time_point when) noexcept {
+void rate_meter::note_waiting(time_point when, time_point now) noexcept {
   if (when <= counted_until_) return;
   waited_ += when - counted_until_;
   counted_until_ = when;
+  check_delay_ = now - when;
   seen_waiting_ = true;
 }
 
-void rate_meter::note_read(std::size_t bytes, time_point now) noexcept {
-  const duration last_stretch = uncounted_time(now);
-  const bool took_all = bytes < buffer_size_;
-  transferred_ += bytes;
-  // On a busy loop, a peer that has a byte ready in every pass is never found waiting. The last
-  // stretch is left out of this verdict, since more may have arrived during it.
-  if (took_all && time_left() < duration::zero()) fail();
-  if (took_all || seen_waiting_) waited_ += last_stretch;
+void rate_meter::note_end(time_point now) noexcept {
+  const duration since_check = now - counted_until_;
+  const duration most = std::min(since_check, check_interval());
+  const duration counted = std::clamp(seen_waiting_ ? since_check - check_delay_ : unchecked_left(),
+                                      duration::zero(), most);
+  waited_ += counted;
+  unproven_ += most - counted;
+  if (std::exchange(started_empty_, false)) unproven_when_empty_ = most - counted;
   note_start(now);
-}
-
-void rate_meter::note_written(std::size_t bytes, time_point now) noexcept {
-  if (seen_waiting_) waited_ += uncounted_time(now);
-  in_send_queue_ += bytes;
-  note_start(now);
-}
-
-void rate_meter::note_unsent(std::optional<std::size_t> bytes) noexcept {
-  // The queue may hold more than we wrote: earlier data, TLS framing, or the kernel's own overhead.
-  const std::uint64_t unsent = bytes.value_or(0);
-  if (unsent < in_send_queue_) transferred_ += in_send_queue_ - unsent;
-  in_send_queue_ = unsent;
 }
 
 time_point rate_meter::due() const noexcept {
@@ -56,7 +72,8 @@ time_point rate_meter::due() const noexcept {
 }
 
 time_point rate_meter::check_at() const noexcept {
-  return later_by(counted_until_, seen_waiting_ ? check_interval() : duration(1));
+  return later_by(counted_until_,
+                  seen_waiting_ ? check_interval() : std::max(unchecked_left(), duration(1)));
 }
 
 duration rate_meter::time_left() const noexcept {
@@ -70,8 +87,8 @@ duration rate_meter::check_interval() const noexcept {
   return std::max<duration>(std::max(time_left(), grace_) / 8, std::chrono::milliseconds(1));
 }
 
-duration rate_meter::uncounted_time(time_point now) const noexcept {
-  return std::min(now - counted_until_, check_interval());
+duration rate_meter::unchecked_left() const noexcept {
+  return std::max((grace_ / 8) - waited_, duration::zero());
 }
 
 }  // namespace tickwheel::detail

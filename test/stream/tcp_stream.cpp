@@ -58,10 +58,13 @@ class script {
     peer_.send(asio::buffer("x", 1));
     read("in time");
     run();
-    stream_->expires_after(-1s);
-    stream_->async_write_some(asio::buffer("x", 1), record("late, but there is room"));
-    lines_.emplace_back(stream_->socket().is_open() ? "open meanwhile" : "closed at once");
-    run();
+    // An older Beast lets this write succeed.
+    if constexpr (BOOST_VERSION >= 108600) {
+      stream_->expires_after(-1s);
+      stream_->async_write_some(asio::buffer("x", 1), record("late, but there is room"));
+      lines_.emplace_back(stream_->socket().is_open() ? "open meanwhile" : "closed at once");
+      run();
+    }
     reconnect();
     stream_->expires_after(5ms);
     read("silent");
@@ -206,6 +209,31 @@ BOOST_FIXTURE_TEST_CASE(overlapping_writes_succeed_and_an_idle_limit_closes, vir
   run();
   CHECK_EACH(results, (codes{ok, ok, beast::error::timeout}));
   BOOST_TEST((elapsed_ms() >= 5000 && !stream.socket().is_open()));
+}
+
+BOOST_FIXTURE_TEST_CASE(past_the_deadline_even_an_operation_that_need_not_wait_fails,
+                        virtual_context) {
+  const tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
+  codes results;
+  std::array<char, 1> byte{};
+  const std::vector<std::function<void(tcp_stream&)>> operations{
+      [&](tcp_stream& s) { s.async_read_some(asio::buffer(byte), note(results)); },
+      [&](tcp_stream& s) { s.async_write_some(asio::buffer(byte), note(results)); },
+      [&](tcp_stream& s) {
+        s.close();
+        s.async_connect(acceptor.local_endpoint(), note(results));
+      }};
+  for (const auto& operation : operations) {
+    auto [local, remote] = socket_pair(ex);
+    remote.send(asio::buffer(byte));
+    local.wait(tcp::socket::wait_read);
+    tcp_stream stream(std::move(local));
+    stream.expires_at(wheel.now());
+    operation(stream);
+    run();
+    BOOST_TEST(!stream.socket().is_open());
+  }
+  CHECK_EACH(results, codes(3, beast::error::timeout));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_limit_waits_for_the_strand_of_a_new_socket, virtual_context) {

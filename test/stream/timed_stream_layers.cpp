@@ -1,5 +1,7 @@
 // `timed_stream` under TLS, Beast HTTP and Beast WebSocket.
 
+#include <tickwheel/idle_reaper.hpp>
+#include <tickwheel/tcp_stream.hpp>
 #include <tickwheel/timed_stream.hpp>
 
 #include "support/fixture.hpp"
@@ -106,6 +108,32 @@ BOOST_FIXTURE_TEST_CASE(under_tls_and_http_a_body_lasts_while_it_keeps_the_rate,
   run();
   CHECK_EACH(results, (codes{ok, ok, error::too_slow}));
   BOOST_TEST(elapsed_ms() == 2000 + static_cast<std::int64_t>(on_the_wire));
+}
+
+BOOST_FIXTURE_TEST_CASE(under_tls_the_bytes_of_an_unfinished_record_touch_a_watch, layered) {
+  asio::ssl::context tls(asio::ssl::context::tls);
+  use_new_certificate(tls);
+  asio::ssl::stream<tcp_stream> server(std::move(sockets.first), tls);
+  asio::ssl::stream<stream> client(std::move(sockets.second), tls);
+  server.async_handshake(asio::ssl::stream_base::server, note(results));
+  client.async_handshake(asio::ssl::stream_base::client, note(results));
+  await(2);
+  idle_reaper reaper(io, {.reader_idle = 1s});
+  idle_watch watch = reaper.watch([&](idle_event) {
+    watch.reset();
+    server.next_layer().close();
+  });
+  server.next_layer().touch_on_progress(watch);
+  server.async_read_some(buffer.prepare(100), note(results));
+  // The header of a record of 256 bytes, and the first of those.
+  for (const char byte : std::string_view("\x17\x03\x03\x01\x00trickle", 12)) {
+    run_virtual_for(io, 500ms);
+    client.next_layer().write_some(asio::buffer(&byte, 1));
+    server.next_layer().socket().wait(tcp::socket::wait_read);
+  }
+  run();
+  CHECK_EACH(results, (codes{ok, ok, aborted}));
+  BOOST_TEST(elapsed_ms() == 7000);
 }
 
 BOOST_FIXTURE_TEST_CASE(an_endless_http_header_ends_at_its_deadline, layered) {

@@ -24,7 +24,7 @@ IN_SOURCES = [
     ("an eviction that never ends", "reaper", " && watch.ranked_at_ < over_capacity_since_", ""),
     ("captures kept after cancel", "scheduler", "if (!in_use) release_function();", ""),
     ("a pop from a half-sorted tick", "delay_order", "certain && first", "first"),
-    ("a moving queue taken for idle", "stream_limits", "*bytes != unsent_", "false"),
+    ("a moving queue taken for idle", "send_queue", "return taken != 0", "return false"),
 ]
 
 # A changed header rebuilds every suite, so each of these also names the one that must notice.
@@ -38,7 +38,7 @@ IN_HEADERS = [
     ("a cancellation that is not repeated", "limit_state", "if (first || !in_grace) emit", "if (first) emit", "repeats"),
     ("a goodbye that is cut short", "limit_state", "return now < from;", "return false;", "repeats"),
     ("a second read let in", "stream_state", "stream_rules::cancelling && of(Way).busy()", "stream_rules::cancelling && false", "timed_stream"),
-    ("progress that renews nothing", "stream_guard", "note_end(way, !ec, bytes)", "note_end(way, false, bytes)", "timed_stream"),
+    ("progress that renews nothing", "stream_guard", "note_end(way, bytes)", "note_end(way, 0)", "timed_stream"),
     ("a pending read given a new deadline", "stream_guard", "!closes() || !(connecting || of(way).busy())", "true", "tcp_stream"),
     ("an attempt with no time left", "retry_op", "      if (plan_.out_of_time(clock_.now())) {", "      if (false) {", "async_retry"),
     ("hedges that run on", "retry_op", "    stop(asio::cancellation_type::terminal);\n", "", "async_hedge"),

@@ -13,6 +13,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 
 namespace tickwheel::detail {
 
@@ -30,6 +31,13 @@ using rank_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_siz
 struct activity {
   activity_stamp last_read;
   activity_stamp last_write;
+};
+
+/// The stamps that a stream touches. They stay where they are, whichever of the stream and the
+/// `idle_watch` moves or goes first.
+struct stream_activity : activity {
+  boost::intrusive_ptr<reaper> owner;
+  std::atomic<bool> ended{false};
 };
 
 /// One watched connection.
@@ -81,6 +89,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
 
   boost::intrusive_ptr<reaper> owner_;
   activity* activity_ = nullptr;  // Valid while enrolled.
+  std::shared_ptr<stream_activity> from_stream_;
   time_point born_;
   time_point ranked_at_;  // The latest read, by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
@@ -101,6 +110,14 @@ class reaper final : public alarm {
   [[nodiscard]] time_point activity_now() const noexcept {
     return activity_time(core_->clock(), margin_.load(std::memory_order_relaxed));
   }
+
+  /// How often a stream looks whether its peer is taking what it was sent.
+  [[nodiscard]] duration sample_interval() const noexcept {
+    return sample_interval_.load(std::memory_order_relaxed);
+  }
+
+  /// Null if the watch has ended.
+  [[nodiscard]] std::shared_ptr<stream_activity> share_with_stream(watched& watch);
 
   /// Throws `system_error` at the pending cap.
   void add(watched& watch, activity& stamps);
@@ -153,6 +170,7 @@ class reaper final : public alarm {
   engine::reference core_;
   call_site made_at_;
   std::atomic<duration> margin_{};
+  std::atomic<duration> sample_interval_{};
   reaper_limits limits_;
   std::size_t size_ = 0;
   list_by<roster_hook> current_;

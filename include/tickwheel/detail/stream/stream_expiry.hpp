@@ -16,9 +16,8 @@ bool stream_guard::should_visit(held_lock& engine_lock, time_point rang_at) {
   note_rung();
   bool wanted = false;
   for (const direction way : both_directions) {
-    stream_lane& lane = of(way);
-    if (!lane.busy()) continue;
-    if (look_at(way) > rang_at || std::exchange(lane.started_late, false)) {
+    if (!of(way).busy()) continue;
+    if (look_at(way) > rang_at) {
       arm(look_at(way));
     } else {
       wanted = true;
@@ -65,8 +64,8 @@ void stream_guard::act(held_lock& engine_lock, const visit_info& what) {
   if (of(way).verdict != error{}) {
     if (look_at(way) <= what.rang_at) cancel(way);
   } else if (look_at(way) <= what.rang_at) {
-    const bool samples = limits_.needs_unsent(way);
-    limits_.note_waiting(way, what.rang_at, samples ? unsent_bytes() : std::nullopt);
+    if (limits_.needs_sample(way)) take_sample();
+    limits_.note_waiting(way, what.rang_at);
     if (limits_.due(way) <= what.rang_at) expire(way, what.rang_at);
   }
   if (of(way).busy() && !stopped_) arm(look_at(way));

@@ -20,6 +20,7 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
 
 namespace tickwheel::detail {
 
@@ -82,23 +83,22 @@ class stream_guard : public stream_alarm {
     return !of(way).busy() && limits_.past_deadline(way);
   }
 
-  // The caller of the next four holds the lock.
+  // The caller of the next five holds the lock.
 
   /// Returns the limit that an operation may not start under, if any.
-  template <stream_rules Rules>
-  [[nodiscard]] error admit(direction way, stream_operation what) noexcept {
-    stream_lane& lane = of(way);
-    const bool late = limits_.past_deadline(way);
+  template <direction Way>
+  [[nodiscard]] error admit(stream_operation what) noexcept {
+    stream_lane& lane = of(Way);
+    if (limits_.past_deadline(Way)) return error::timeout;
     const bool transfers = what != stream_operation::connect;
-    const bool has_a_chance =
-        Rules == stream_rules::closing && (late_start_has_a_chance || !transfers);
-    if (late && !has_a_chance) return error::timeout;
-    if (transfers && limits_.found_too_slow(way)) return error::too_slow;
-    lane.started_late = late;
+    if (transfers && limits_.needs_evidence(Way)) [[unlikely]] {
+      gather_evidence(Way);
+    }
+    if (transfers && limits_.found_too_slow(Way)) return error::too_slow;
     lane.kind = what;
     if (!lane.busy()) lane.verdict = {};
-    limits_.note_start(way, transfers, lane.busy());
-    return arm(look_at(way)) ? error{} : error::too_many_timers;
+    limits_.note_start(Way, transfers, lane.busy());
+    return arm(look_at(Way)) ? error{} : error::too_many_timers;
   }
 
   /// Makes an operation that was admitted pending.
@@ -123,6 +123,15 @@ class stream_guard : public stream_alarm {
     return {this, false};
   }
 
+  /// A local socket's queue grows by more than is written, which would hide what a slow peer takes
+  /// between two samples. So while it seems to take nothing, each write's growth is measured.
+  void write_has_started() noexcept {
+    if (!limits_.queue().stuck() || stopped_ || !of(direction::write).busy()) [[likely]] {
+      return;
+    }
+    if (const auto sample = ask_send_queue()) limits_.queue().note_growth(sample->bytes);
+  }
+
   /// Returns the limit to blame for `ec`, or none.
   error end(direction way, const stored_handler_base& handler, const error_code& ec,
             std::size_t bytes, upcall& running) noexcept {
@@ -131,7 +140,7 @@ class stream_guard : public stream_alarm {
     stream_lane& lane = of(way);
     lane.remove(handler);
     lane.unlink_slot();
-    limits_.note_end(way, !ec, bytes);
+    limits_.note_end(way, bytes);
     if (lane.verdict == error{}) [[likely]] {
       return {};
     }
@@ -166,12 +175,11 @@ class stream_guard : public stream_alarm {
     disarm();
   }
 
-  [[nodiscard]] stream_limits& limits() noexcept { return limits_; }
-
   virtual void close_transport() noexcept = 0;
 
-  /// What the kernel has yet to get across, where the platform can tell.
-  virtual std::optional<std::size_t> unsent_bytes() noexcept = 0;
+  /// `sample_send_queue` and `receive_buffer_if_empty`, of the next layer.
+  virtual std::optional<queue_sample> ask_send_queue() noexcept = 0;
+  virtual std::optional<std::size_t> ask_receive_buffer() noexcept = 0;
 
   /// The next layer's executor when the latest operation began.
   [[nodiscard]] virtual asio::any_io_executor io_executor() const = 0;
@@ -186,6 +194,19 @@ class stream_guard : public stream_alarm {
       return repeats_[static_cast<std::size_t>(way)].next_at();
     }
     return limits_.look_at(way);
+  }
+
+  BOOST_NOINLINE void gather_evidence(direction way) noexcept {
+    if (of(way).busy()) return;
+    if (way == direction::write) return take_sample();
+    if (const auto capacity = ask_receive_buffer()) limits_.note_socket_empty(*capacity);
+  }
+
+  // Where the kernel does not tell, bytes count as taken when their write completes, and as held
+  // back until then.
+  void take_sample() noexcept {
+    const bool writing = of(direction::write).busy();
+    limits_.note_sample(ask_send_queue().value_or(queue_sample{.held_back = writing}), writing);
   }
 
   void finish(const upcall& running) noexcept {

@@ -44,8 +44,7 @@ struct stream_lane {
 
   stored_handler_base* newest = nullptr;
   stream_operation kind = stream_operation::transfer;
-  error verdict{};            // Set once the operation has been cut short.
-  bool started_late = false;  // It gets one pass of the loop.
+  error verdict{};  // Set once the operation has been cut short.
   link_type* link = nullptr;
   inline_signal signal;
 };

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/version.hpp>
-
 #include <cstdint>
 
 namespace tickwheel::detail {
@@ -15,9 +13,6 @@ enum class stream_rules : std::uint8_t {
   /// ones are tolerated.
   closing,
 };
-
-/// Whether Beast lets an operation that starts past its deadline succeed, if it need not wait.
-inline constexpr bool late_start_has_a_chance = BOOST_VERSION < 108600;
 
 enum class stream_operation : std::uint8_t { transfer, connect, teardown };
 

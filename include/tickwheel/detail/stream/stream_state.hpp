@@ -81,6 +81,10 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     change_limits([&](stream_limits& limits) { limits.set_min_rate(way, rate); });
   }
 
+  void touch_on_progress(idle_watch& watch) {
+    change_limits([&](stream_limits& limits) { limits.feed(watch); });
+  }
+
   /// The stream is being destroyed, and is about to drop its reference.
   void shut_down(bool close) noexcept {
     stop(close);
@@ -166,12 +170,13 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     if (Policy::rules == stream_rules::cancelling && of(Way).busy()) [[unlikely]] {
       return refuse(std::forward<Handler>(handler), asio::error::already_started, blanks...);
     }
-    if (const error why = admit<Policy::rules>(Way, what); why != error{}) [[unlikely]] {
+    if (const error why = admit<Way>(what); why != error{}) [[unlikely]] {
       return refuse(std::forward<Handler>(handler), Policy::code_for(why), blanks...);
     }
     follow_executor();
     auto& stored = begin<Policy::rules>(Way, std::forward<Handler>(handler));
     start(transport(), stream_completion<std::decay_t<Handler>, Policy, Way>(*this, stored));
+    if constexpr (Way == direction::write) write_has_started();
   }
 
   template <direction Way, class Handler, class Buffers>
@@ -184,13 +189,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
       }
     };
     if (has_bytes(data)) [[likely]] {
-      const auto measure_and_start = [&]<class Done>(layer_type& stream, Done&& done) {
-        if constexpr (Way == direction::read && is_bottom_layer<layer_type>) {
-          if (rate_meter* meter = limits().meter(Way)) meter->note_buffer(asio::buffer_size(data));
-        }
-        start(stream, std::forward<Done>(done));
-      };
-      return run<Way>(stream_operation::transfer, std::forward<Handler>(handler), measure_and_start,
+      return run<Way>(stream_operation::transfer, std::forward<Handler>(handler), start,
                       std::size_t{0});
     }
     if (Policy::rules == stream_rules::closing && expired_at_rest(Way)) {
@@ -231,8 +230,12 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
 
   void close_transport() noexcept override { close_bottom_layer(transport()); }
 
-  std::optional<std::size_t> unsent_bytes() noexcept override {
-    return unsent_bytes_of(transport());
+  std::optional<queue_sample> ask_send_queue() noexcept override {
+    return sample_send_queue(transport());
+  }
+
+  std::optional<std::size_t> ask_receive_buffer() noexcept override {
+    return receive_buffer_if_empty(transport());
   }
 
   [[nodiscard]] asio::any_io_executor io_executor() const override {
