@@ -27,6 +27,8 @@ add_library(tickwheel
   src/core/engine_tick.cpp
   src/core/engine_waits.cpp
   src/support/error.cpp
+  src/lag/lag_probe.cpp
+  src/report/lag_gauge.cpp
   src/report/log_warning.cpp
   src/report/origin_table.cpp
   src/core/schedule.cpp

@@ -37,6 +37,12 @@ class lateness_histogram {
   /// How many are known to be no later than `bound`. Exact at powers of two of a microsecond.
   [[nodiscard]] std::uint64_t count_within(clamped_duration bound) const noexcept;
 
+  /// What was delivered since `earlier`, a snapshot of the same service. The result's `max` is at
+  /// most a quarter too high, and exact if it is the worst ever.
+  ///
+  /// Throws `std::invalid_argument` if `earlier` holds anything that this one does not.
+  [[nodiscard]] lateness_histogram operator-(const lateness_histogram& earlier) const;
+
  private:
   friend struct detail::counters;
 

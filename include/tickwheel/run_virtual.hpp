@@ -16,8 +16,8 @@
 
 namespace tickwheel {
 
-/// Runs what is ready, jumps to the next deadline, and repeats until no finite deadline is left or
-/// a handler calls `stop()`. Returns the number of Asio handlers run.
+/// Runs what is ready, jumps to the next deadline, and repeats until a handler calls `stop()`, or
+/// no finite deadline is left but those in the background. Returns the number of Asio handlers run.
 ///
 /// It waits in real time only while a `time_hold` exists, and for `wheel_options::settle_time`.
 ///

@@ -21,6 +21,7 @@
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/judged_attempt.hpp>
+#include <tickwheel/lag_monitor.hpp>
 #include <tickwheel/lateness_histogram.hpp>
 #include <tickwheel/map_capacity.hpp>
 #include <tickwheel/min_rate.hpp>

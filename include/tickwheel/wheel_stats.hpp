@@ -4,8 +4,10 @@
 
 #include <tickwheel/lateness_histogram.hpp>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace tickwheel {
 
@@ -20,6 +22,9 @@ struct wheel_stats {
   std::uint64_t rearms = 0;         ///< Times that the system timer was set.
   std::uint64_t cascade_moves = 0;  ///< Times that the tick moved a timer to another slot.
   lateness_histogram lateness;      ///< Of the deadlines that `fired` counts.
+
+  /// What the context's `lag_monitor` says, if it has one; the worst, if it has several.
+  std::optional<std::chrono::nanoseconds> lag;
 };
 
 }  // namespace tickwheel

@@ -12,6 +12,7 @@
 #include <map>
 #include <mutex>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace tickwheel::detail {
@@ -21,10 +22,11 @@ constexpr std::size_t most_rows = 20;
 constexpr std::size_t longest_path = 120;
 constexpr std::size_t entries_under_lock = 256;
 
-constexpr std::array<std::string_view, 12> tool_names{
-    "wheel_timer", "steady_timer", "wall_timer", "idle_timer",  "async_sleep",    "wheel_ticker",
-    "delay_queue", "timeout",      "stream",     "idle_reaper", "task_scheduler", "expiring_map"};
-static_assert(tool_names.size() == static_cast<std::size_t>(tool::map) + 1);
+constexpr std::array<std::string_view, 13> tool_names{
+    "wheel_timer",    "steady_timer", "wall_timer", "idle_timer", "async_sleep",
+    "wheel_ticker",   "delay_queue",  "timeout",    "stream",     "idle_reaper",
+    "task_scheduler", "expiring_map", "lag_monitor"};
+static_assert(tool_names.size() == static_cast<std::size_t>(tool::lag_monitor) + 1);
 
 struct group {
   void add(const group& more) noexcept {
@@ -47,9 +49,10 @@ std::string place(std::string_view word, call_site site) {
   return concat(word, cut == 0 ? " " : " ...", printable(path.substr(cut)), ":", site.line());
 }
 
-std::string title_of(const origin& source) {
+std::string title_of(const origin& source, bool background) {
   return concat(tool_names.at(static_cast<std::size_t>(source.kind)),
-                place(" at", source.called_at), place(", made at", source.made_at));
+                background ? " (background)" : "", place(" at", source.called_at),
+                place(", made at", source.made_at));
 }
 
 std::string time_to(time_point deadline, time_point now) {
@@ -58,7 +61,7 @@ std::string time_to(time_point deadline, time_point now) {
 }
 
 std::string in_words(const std::map<std::string, group>& groups, std::size_t elsewhere,
-                     time_point now) {
+                     std::size_t in_background, time_point now) {
   std::vector<std::pair<std::string, group>> rows(groups.begin(), groups.end());
   std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
     return a.second.count != b.second.count ? a.second.count > b.second.count : a.first < b.first;
@@ -80,18 +83,23 @@ std::string in_words(const std::map<std::string, group>& groups, std::size_t els
     text += concat("  ", left_out, " in ", rows.size() - most_rows, " smaller group(s)\n");
   }
   if (elsewhere != 0) text += concat("  ", elsewhere, " due, and being delivered\n");
-  return total == 0 ? "nothing is pending\n" : concat(total, " pending\n", text);
+  if (total == 0) return "nothing is pending\n";
+  const std::string of_those =
+      in_background == 0 ? "" : concat(", ", in_background, " in the background");
+  return concat(total, " pending", of_those, "\n", text);
 }
 
 }  // namespace
 
 std::string engine::describe_pending() {
   const std::lock_guard one_walk_at_a_time(describing_);
-  std::map<origin_id, group> found;
+  std::map<std::pair<origin_id, bool>, group> found;
   std::size_t counted = 0;
-  const auto note = [&](origin_id id, time_point deadline) {
-    found[id].add({1, deadline, deadline});
+  std::size_t in_background = 0;
+  const auto note = [&](origin_id id, bool background, time_point deadline) {
+    found[{id, background}].add({1, deadline, deadline});
     ++counted;
+    if (background) ++in_background;
   };
 
   held_lock held = lock();
@@ -105,22 +113,27 @@ std::string engine::describe_pending() {
                                     ? entry->expiry
                                     : std::max(entry->expiry, current_deadline(*entry));
     if (entry->kind == entry_kind::alarm && static_cast<alarm*>(entry)->enrolled()) {
-      note(static_cast<alarm*>(entry)->source(origins_), deadline);
+      const auto& pending_alarm = static_cast<const alarm&>(*entry);
+      note(pending_alarm.source(origins_), pending_alarm.background(), deadline);
     }
     for (wait_op* op = entry->waits; op != nullptr; op = entry->after(*op))
-      note(op->source, deadline);
+      note(op->source, false, deadline);
     if (steps % entries_under_lock == 0) mutex_.let_others_in();
   }
   const std::size_t elsewhere = std::min<std::size_t>(pending, admission_.pending());
-  std::vector<std::pair<origin, group>> sources;
+  std::vector<std::tuple<origin, bool, group>> sources;
   sources.reserve(found.size());
-  for (const auto& [id, waits] : found) sources.emplace_back(origins_.at(id), waits);
+  for (const auto& [key, waits] : found) {
+    sources.emplace_back(origins_.at(key.first), key.second, waits);
+  }
   held.unlock();
 
   // By text, since one line of a header has another address in each translation unit.
   std::map<std::string, group> groups;
-  for (const auto& [source, waits] : sources) groups[title_of(source)].add(waits);
-  return in_words(groups, elsewhere - std::min(elsewhere, counted), clock_.now());
+  for (const auto& [source, background, waits] : sources) {
+    groups[title_of(source, background)].add(waits);
+  }
+  return in_words(groups, elsewhere - std::min(elsewhere, counted), in_background, clock_.now());
 }
 
 }  // namespace tickwheel::detail

@@ -32,7 +32,7 @@ engine::engine(const wheel_options& options, event_loop& loop, memory_source& me
       loop_(loop),
       pool_(std::in_place, memory),
       admission_(options.max_pending, counters_, loop),
-      wake_up_(options.virtual_time, loop, counters_),
+      wake_up_(options.virtual_time, loop, admission_, counters_),
       options_(options),
       clock_(options.tick, options.virtual_time),
       warnings_(options.late_warning),
@@ -53,10 +53,12 @@ void engine::releaser::operator()(engine* self) const noexcept {
 }
 
 wheel_stats engine::stats() noexcept {
+  const std::optional<duration> lag = lag_.worst_at(clock_.now());
   // Without the lock the counters are still safe to read, just not as one snapshot.
-  if (options_.single_threaded) return counters_.snapshot();
-  const held_lock held = lock();
-  return counters_.snapshot();
+  const held_lock held = options_.single_threaded ? held_lock() : lock();
+  wheel_stats result = counters_.snapshot();
+  result.lag = lag;
+  return result;
 }
 
 void engine::require_virtual_time() const {
@@ -95,6 +97,23 @@ bool engine::advance_to_next_event(time_point end) {
   if (next >= clock_.end_of_time() || next > end) return false;
   advance_to(next);
   return true;
+}
+
+bool engine::has_foreground_deadline() {
+  const std::lock_guard one_walk_at_a_time(describing_);
+  const held_lock held = lock();
+  if (closed_ || admission_.needing_work() == 0) return false;
+  schedule_.flush();
+  if (admission_.needing_work() == admission_.pending()) return schedule_.next_event() != never;
+  schedule_.begin_walk();
+  while (timer_entry* const entry = schedule_.walk()) {
+    const bool background =
+        entry->kind == entry_kind::alarm && static_cast<alarm*>(entry)->background();
+    if (!background && entry->slot != wheel_node::no_slot && entry->expiry < clock_.end_of_time()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Lets `run()` return if nothing is pending. Outside a handler that is left to a tick, since a

@@ -46,6 +46,12 @@ bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
   return true;
 }
 
+void engine::set_background(const held_lock& /*held*/, alarm& entry, bool background) noexcept {
+  if (entry.background_ == background || !entry.enrolled()) return;
+  admission_.note_background(entry.background_ = background);
+  background ? release_needless_work() : admission_.hold_work();
+}
+
 void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
   if (!entry.enrolled()) return;
   schedule_.remove(entry);
@@ -59,6 +65,9 @@ void engine::begin_withdrawal(const held_lock& /*held*/, alarm& entry) noexcept 
 }
 
 void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
+  if (entry.background_) [[unlikely]] {
+    admission_.note_background(entry.background_ = false);
+  }
   intrusive_ptr_release(&entry);
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <stdexcept>
 
 namespace tickwheel {
 namespace {
@@ -58,6 +60,25 @@ std::uint64_t lateness_histogram::count_within(clamped_duration bound) const noe
     if (std::min(upper_bound(bucket), max_) <= bound) seen += buckets_[bucket];
   }
   return seen;
+}
+
+lateness_histogram lateness_histogram::operator-(const lateness_histogram& earlier) const {
+  if (total_microseconds_ < earlier.total_microseconds_ ||
+      !std::equal(buckets_.begin(), buckets_.end(), earlier.buckets_.begin(),
+                  std::greater_equal<>())) {
+    throw std::invalid_argument(
+        "tickwheel: the lateness to subtract must be an earlier snapshot of the same service");
+  }
+  lateness_histogram window;
+  window.total_microseconds_ = total_microseconds_ - earlier.total_microseconds_;
+  for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
+    window.buckets_[bucket] = buckets_[bucket] - earlier.buckets_[bucket];
+    // The first bucket also holds those that were not late at all.
+    if (window.buckets_[bucket] != 0 && (bucket != 0 || window.total_microseconds_ != 0)) {
+      window.max_ = std::min(upper_bound(bucket), max_);
+    }
+  }
+  return window;
 }
 
 }  // namespace tickwheel

@@ -148,6 +148,15 @@ std::string to_prometheus(std::span<const std::pair<wheel_stats, metric_labels>>
   metric("wakeups_total", &wheel_stats::wakeups, "Wake-ups of the service.");
   metric("rearms_total", &wheel_stats::rearms, "Times that the system timer was set.");
   metric("cascade_moves_total", &wheel_stats::cascade_moves, "Timers moved between slots.");
+  std::string lags;
+  for (const auto& [stats, labels] : services) {
+    if (!stats.lag) continue;
+    lags +=
+        concat("tickwheel_lag_seconds", braced(render(labels)), " ", in_seconds(*stats.lag), "\n");
+  }
+  if (!lags.empty()) {
+    out += heading("lag_seconds", "gauge", "How far behind the loop has been lately.") + lags;
+  }
   out += heading("lateness_seconds", "histogram", "Time from a deadline to its delivery.");
   for (const auto& [stats, labels] : services) out += histogram(stats.lateness, render(labels));
   return out;

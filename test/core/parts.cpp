@@ -60,7 +60,8 @@ struct parts {
   detail::wheel_clock clock;
   steady_clock::time_point start = clock.start_of(0);
   detail::counters counts;
-  detail::wake_up wake{clock.is_virtual(), loop, counts};
+  detail::admission work{0, counts, loop};
+  detail::wake_up wake{clock.is_virtual(), loop, work, counts};
   detail::wall_clock wall{clock};
   std::deque<inert_wait> waits;
   std::deque<detail::timer_entry> entries;

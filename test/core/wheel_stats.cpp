@@ -176,4 +176,25 @@ BOOST_FIXTURE_TEST_CASE(a_histogram_bound_saturates, observed) {
   BOOST_TEST(wheel.stats().lateness.count_within(std::chrono::hours(5'124'096)) == 1U);
 }
 
+BOOST_FIXTURE_TEST_CASE(subtracting_snapshots_leaves_what_happened_between_them, observed) {
+  const auto snapshot = [&] { return wheel.stats().lateness; };
+  for (int i = 0; i < 2000; ++i) fire_late(0s);
+  const lateness_histogram healthy = snapshot();
+  fire_late(500ms);
+  const lateness_histogram stalled = snapshot();
+  BOOST_CHECK(stalled.percentile(99.9) == 1us);
+  BOOST_TEST((stalled - healthy).count() == 1U);
+  BOOST_CHECK((stalled - healthy).percentile(99.9) == 500ms);
+  BOOST_CHECK((stalled - healthy).sum() == 500ms);
+
+  fire_late(0s);
+  BOOST_CHECK((snapshot() - stalled).max() == 0s);
+  fire_late(10ms);
+  BOOST_CHECK((snapshot() - stalled).max() == 10'240us);
+  BOOST_TEST((snapshot() - stalled).count_within(1ms) == 1U);
+  BOOST_TEST((stalled - stalled).count() == 0U);
+  CHECK_THROWS_WITH(static_cast<void>(healthy - stalled), std::invalid_argument,
+                    "earlier snapshot");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -174,8 +174,10 @@ bool tools_work() {
   tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
   std::list<tour> tours;
   for (int i = 0; i < 16; ++i) tours.emplace_back(asio::make_strand(io), acceptor).start();
+  const tickwheel::lag_monitor lag(io, 1ms);
   run(io);
-  return std::all_of(tours.begin(), tours.end(), [](const tour& each) { return each.passed(); });
+  return lag.recent() > 0s &&
+         std::all_of(tours.begin(), tours.end(), [](const tour& each) { return each.passed(); });
 }
 
 /// Also logs one warning, of a refused wait.

@@ -30,7 +30,8 @@ class virtual_run : pinned {
   std::size_t to(std::optional<time_point> end) {
     engine& core = home_.core();
     latest_ = std::max(end.value_or(never), core.clock().now());
-    while (run_until_quiet() && core.advance_to_next_event(end.value_or(never))) {
+    while (run_until_quiet() && (end || core.has_foreground_deadline()) &&
+           core.advance_to_next_event(end.value_or(never))) {
     }
     if (end && !io_.stopped()) core.advance(between(core.clock().now(), *end));
     return handlers_;

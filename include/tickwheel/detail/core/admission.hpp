@@ -46,7 +46,12 @@ class admission {
   }
 
   /// A pending wait that is away on its executor keeps that running, and needs no work here.
-  void note_away(bool away) noexcept { away ? ++away_ : --away_; }
+  void note_away(bool away) noexcept { away ? ++workless_ : --workless_; }
+
+  /// Nor does one in the background.
+  void note_background(bool background) noexcept { note_away(background); }
+
+  [[nodiscard]] std::uint64_t needing_work() const noexcept { return pending() - workless_; }
 
   /// Holds work for a warning, too, until a tick has logged it.
   void note_warning(bool unlogged) noexcept {
@@ -61,7 +66,7 @@ class admission {
   [[nodiscard]] bool holds_work() const noexcept { return holds_work_; }
 
   [[nodiscard]] bool holds_needless_work() const noexcept {
-    return holds_work_ && pending() == away_ && !warning_;
+    return holds_work_ && pending() == workless_ && !warning_;
   }
 
   void release_work() noexcept {
@@ -72,7 +77,7 @@ class admission {
  private:
   // Fewer pending waits than this are under the cap, set no peak, and have their work held.
   std::uint64_t routine_below_ = 0;
-  std::uint64_t away_ = 0;
+  std::uint64_t workless_ = 0;
   std::uint64_t cap_;
   counters& counts_;
   event_loop& loop_;

@@ -32,6 +32,9 @@ class alarm : public dynamic_entry {
     return now != entry_state::idle && now != entry_state::staged;
   }
 
+  /// See `engine::set_background`.
+  [[nodiscard]] bool background() const noexcept { return background_; }
+
   [[nodiscard]] std::uint32_t references() const noexcept {
     return references_.load(std::memory_order_acquire);
   }
@@ -55,7 +58,10 @@ class alarm : public dynamic_entry {
   virtual void destroy() noexcept = 0;
 
  private:
+  friend class engine;
+
   std::atomic<std::uint32_t> references_{1};
+  bool background_ = false;
 };
 
 }  // namespace tickwheel::detail

@@ -22,6 +22,7 @@
 #include <tickwheel/detail/core/wake_up.hpp>
 #include <tickwheel/detail/core/wheel_clock.hpp>
 #include <tickwheel/detail/report/counters.hpp>
+#include <tickwheel/detail/report/lag_gauge.hpp>
 #include <tickwheel/detail/report/origin_table.hpp>
 #include <tickwheel/detail/report/warnings.hpp>
 #include <tickwheel/detail/support/block_pool.hpp>
@@ -84,6 +85,7 @@ class engine : pinned {
     return admission_.holds_work();
   }
   [[nodiscard]] origin_table& origins(const held_lock& /*held*/) noexcept { return origins_; }
+  [[nodiscard]] lag_gauges& lag() noexcept { return lag_; }
   [[nodiscard]] wheel_stats stats() noexcept;
   [[nodiscard]] std::string describe_pending();
 
@@ -95,6 +97,9 @@ class engine : pinned {
   void advance(duration step);
   void step_wall_clock(duration step);
   bool advance_to_next_event(time_point end);  ///< Returns false if there is none by `end`.
+
+  /// Whether a deadline can still come, other than a background one.
+  [[nodiscard]] bool has_foreground_deadline();
 
   /// Null on the real clock.
   [[nodiscard]] const std::shared_ptr<time_holds>& holds() const noexcept { return holds_; }
@@ -160,6 +165,10 @@ class engine : pinned {
   /// For an alarm that has rung, and is about to act. If the wall clock has been stepped back
   /// meanwhile, sets it again and returns true.
   [[nodiscard]] bool stepped_back(const held_lock& held, alarm& entry) noexcept;
+
+  /// A background alarm rings like any other, but does not keep `run()` alive. That lasts until it
+  /// is withdrawn. Does nothing unless enrolled.
+  void set_background(const held_lock& held, alarm& entry, bool background) noexcept;
 
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
@@ -295,6 +304,7 @@ class engine : pinned {
   std::shared_ptr<time_holds> holds_;
   origin_table origins_;
   wall_clock wall_;
+  lag_gauges lag_;
   std::mutex describing_;  // Taken before the lock.
 
   schedule schedule_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/report/counters.hpp>
 
@@ -11,8 +12,8 @@ namespace tickwheel::detail {
 /// Keeps the loop's one wake-up no later than the next thing that is due. It reads no clock.
 class wake_up {
  public:
-  wake_up(bool is_virtual, event_loop& loop, counters& counts) noexcept
-      : is_virtual_(is_virtual), loop_(loop), counts_(counts) {}
+  wake_up(bool is_virtual, event_loop& loop, admission& work, counters& counts) noexcept
+      : is_virtual_(is_virtual), loop_(loop), work_(work), counts_(counts) {}
 
   /// A tick comes by this time.
   [[nodiscard]] time_point tick_by() const noexcept { return tick_by_; }
@@ -24,8 +25,13 @@ class wake_up {
     if (when >= tick_by_) return;
     tick_by_ = set_for_ = when;
     if (is_virtual_) return static_cast<void>(note_virtual_time(now));
+    // For a background alarm the context may have no work. So hold some, which a tick releases.
+    if (!work_.holds_work() && !loop_.running_here()) {
+      work_.hold_work();
+      tick_by_ = set_for_ = now;
+    }
     counts_.rearms.add();
-    loop_.wake_at(when);
+    loop_.wake_at(set_for_);
   }
 
   /// The wake-up has come, and the loop has set the next for `next`.
@@ -57,6 +63,7 @@ class wake_up {
   time_point set_for_ = never;
   bool is_virtual_;
   event_loop& loop_;
+  admission& work_;
   counters& counts_;
 };
 

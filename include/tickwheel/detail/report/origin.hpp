@@ -19,6 +19,7 @@ enum class tool : std::uint8_t {
   reaper,
   scheduler,
   map,
+  lag_monitor,
 };
 
 /// Where a pending wait came from, for `describe_pending`.
