@@ -57,7 +57,7 @@ add_suites(timers
   system/busy_loop system/stop_between_callbacks)
 # TSan runs this group, so every suite in which threads run side by side belongs here.
 add_suites(threaded
-  core/crowds asio/run_queue lag/lag_monitor
+  core/crowds asio/run_queue lag/lag_monitor core/background
   asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
   map/map_threads stream/stream_threads system/threads system/stress)
 add_suites(limits

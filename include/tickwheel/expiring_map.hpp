@@ -26,7 +26,8 @@ namespace tickwheel {
 /// The map grows and shrinks a small part at a time, so a call is short at any size. Only
 /// `for_each`, `erase_if`, `clear`, `close` and destruction visit every entry.
 ///
-/// While it has entries it counts as one pending wait, and keeps `run()` alive.
+/// While it has entries it counts as one pending wait, and keeps `run()` alive unless it is in the
+/// background.
 ///
 /// Thread safety: entries expire on the map's executor, one at a time. The callback may always use
 /// the map. Other code shares it with the expiries, so on several threads give the map a strand and
@@ -217,6 +218,10 @@ class expiring_map {
 
   /// Whether `close` has been called.
   [[nodiscard]] bool is_closed() const noexcept { return inside()->closed(); }
+
+  /// In the background, entries expire while the context has other work, but do not keep `run()`
+  /// alive. A map starts in the foreground.
+  void set_background(bool background) noexcept { inside()->set_background(background); }
 
   /// The number of entries. One that has just expired may count until the loop has removed it.
   [[nodiscard]] std::size_t size() const noexcept { return inside()->size(); }

@@ -20,7 +20,7 @@ namespace tickwheel {
 
 /// Watches all of a server's connections, and tells each one when to ping or close.
 ///
-/// Each watch is a pending wait, so it keeps `run()` alive.
+/// Each watch is a pending wait, so it keeps `run()` alive unless the reaper is in the background.
 ///
 /// Thread safety: every member but a move and destruction is safe from any thread, unless
 /// `wheel_options::single_threaded` is set or Asio's locking is off.
@@ -78,6 +78,11 @@ class idle_reaper {
 
   /// Applies to every watch, counting from its latest activity. Throws as the constructor does.
   void set_limits(const reaper_limits& limits) { reaper_->set_limits(limits); }
+
+  /// In the background, callbacks come while the reaper's context has other work, but watches do
+  /// not keep its `run()` alive. It applies to active watches and later ones. A reaper starts in
+  /// the foreground.
+  void set_background(bool background) noexcept { reaper_->set_background(background); }
 
   /// Ends every watch without a callback, and returns how many. The reaper takes further ones.
   std::size_t cancel() noexcept { return reaper_->remove_all(); }

@@ -173,6 +173,11 @@ class task_scheduler {
     return unrun;
   }
 
+  /// In the background, tasks run while the context has other work, but only a run that has begun
+  /// keeps `run()` alive. It applies to pending tasks and later ones. A scheduler starts in the
+  /// foreground; one with a thread of its own runs its tasks either way.
+  void set_background(bool background) noexcept { tasks_->set_background(background); }
+
   /// The number of tasks with a run still to come.
   [[nodiscard]] std::size_t pending() const noexcept { return tasks_->size(); }
 

@@ -65,6 +65,15 @@ void reaper::set_limits(const reaper_limits& limits) {
   if (size_ != 0) schedule_chores(held, now, now);
 }
 
+void reaper::set_background(bool background) noexcept {
+  const held_lock held = core_->lock();
+  if (std::exchange(in_background_, background) == background) return;
+  core_->set_background(held, *this, background);
+  for (auto* const watches : {&current_, &outdated_}) {
+    for (watched& each : *watches) core_->set_background(held, each, background);
+  }
+}
+
 reaper_limits reaper::limits() const noexcept {
   const held_lock held = core_->lock();
   return limits_;
@@ -87,6 +96,7 @@ void reaper::add(watched& watch, activity& stamps) {
     held.unlock();
     throw system_error(why, "tickwheel: idle_reaper::watch");
   }
+  if (in_background_) core_->set_background(held, watch, true);
   const time_point now = core_->now(held);
   watch.born_ = watch.ranked_at_ = now;
   stamps.last_read.reset(now);
@@ -160,6 +170,7 @@ void reaper::resume(const held_lock& held, watched& watch, time_point now) noexc
 
 void reaper::schedule_chores(const held_lock& held, time_point when, time_point now) noexcept {
   if (enrolled() ? when >= chores_at_ : !core_->enroll(held, *this, false)) return;
+  core_->set_background(held, *this, in_background_);
   chores_at_ = when;
   core_->set(held, *this, when, now);
 }

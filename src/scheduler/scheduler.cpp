@@ -31,10 +31,11 @@ void scheduler::enroll(held_lock& held, task& entry) {
     held.unlock();
     throw system_error(why, "tickwheel: cannot schedule the task");
   }
-  add_pending(entry);
+  add_pending(held, entry);
 }
 
-void scheduler::add_pending(task& entry) noexcept {
+void scheduler::add_pending(const held_lock& held, task& entry) noexcept {
+  if (in_background_) core_->set_background(held, entry, true);
   entry.task_hook::unlink();
   entry.expired_ = false;
   waiting_.push_back(entry);
@@ -114,6 +115,14 @@ void scheduler::drop_all() noexcept {
   log_warning(core_->options(), [&] {
     return concat("a task_scheduler was destroyed with ", dropped, " pending task(s), now dropped");
   });
+}
+
+void scheduler::set_background(bool background) noexcept {
+  const held_lock held = core_->lock();
+  if (std::exchange(in_background_, background) == background) return;
+  for (task_list* const tasks : {&waiting_, &ready_}) {
+    for (task& each : *tasks) core_->set_background(held, each, background);
+  }
 }
 
 std::size_t scheduler::size() const noexcept {
@@ -213,19 +222,22 @@ bool task::end_run(bool failed, std::optional<slice>& runs) noexcept {
   }
   if (!rescheduled_) due_ = *again;
   rescheduled_ = false;
-  if (!runs || due_ > runs->began() || owner.stopped_) {
-    core.set(held, *this, due_, now);
-  } else if (runs->goes_on(held)) {
-    return begin_run(held);
-  } else {
+  const bool behind = runs && due_ <= runs->began() && !owner.stopped_;
+  if (behind && runs->goes_on(held)) return begin_run(held);
+  // A slice that is queued is work, so a task that never catches up would keep `run()` alive.
+  if (behind && !background()) {
     runs->queue_again(held, *this);
+  } else {
+    core.set(held, *this, due_, now);
   }
   return false;
 }
 
 void task::put_back() noexcept {
   const held_lock held = core().lock();
-  if (!enrolled() && !cancelled_ && core().enroll(held, *this, false)) owner_->add_pending(*this);
+  if (!enrolled() && !cancelled_ && core().enroll(held, *this, false)) {
+    owner_->add_pending(held, *this);
+  }
   rescheduled_ = true;
 }
 

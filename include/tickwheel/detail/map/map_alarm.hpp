@@ -26,6 +26,10 @@ class map_alarm : public limit {
   [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
   [[nodiscard]] thread_check& threads() noexcept { return threads_; }
 
+  void set_background(bool background) noexcept {
+    core_.set_background(core_.lock(), *this, in_background_ = background);
+  }
+
  protected:
   map_alarm(asio::any_io_executor ex, bool tracks_use, call_site made_at)
       : executor_(std::move(ex)),
@@ -54,6 +58,7 @@ class map_alarm : public limit {
       held.unlock();
       throw system_error(why, "tickwheel: cannot insert into the expiring_map");
     }
+    core_.set_background(held, *this, in_background_);
     core_.set(held, *this, rings_at_ = never, time_point::min());
   }
 
@@ -151,6 +156,7 @@ class map_alarm : public limit {
   expiry_order order_;
   list leaving_;
   thread_check threads_;
+  bool in_background_ = false;
 
   // Under the engine's lock.
   time_point queued_at_ = never;

@@ -127,6 +127,7 @@ class reaper final : public alarm {
   void remove(watched& watch) noexcept;
   std::size_t remove_all() noexcept;
   void set_limits(const reaper_limits& limits);
+  void set_background(bool background) noexcept;
   [[nodiscard]] reaper_limits limits() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] bool contains(const watched& watch) const noexcept;
@@ -172,6 +173,7 @@ class reaper final : public alarm {
   std::atomic<duration> margin_{};
   std::atomic<duration> sample_interval_{};
   reaper_limits limits_;
+  bool in_background_ = false;
   std::size_t size_ = 0;
   list_by<roster_hook> current_;
   list_by<roster_hook> outdated_;  // Still filed by the previous limits.

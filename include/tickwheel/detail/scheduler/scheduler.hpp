@@ -130,6 +130,8 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   /// Stops, cancels everything, and logs how much that was.
   void drop_all() noexcept;
 
+  void set_background(bool background) noexcept;
+
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] bool stopped() const noexcept;
 
@@ -142,7 +144,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   using task_list = boost::intrusive::list<task, boost::intrusive::constant_time_size<false>>;
 
   void enroll(held_lock& held, task& entry);
-  void add_pending(task& entry) noexcept;
+  void add_pending(const held_lock& held, task& entry) noexcept;
   void cancel_running(const held_lock& held) noexcept;
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
   [[nodiscard]] boost::intrusive_ptr<task> finish_cancel(const held_lock& held) noexcept;
@@ -160,6 +162,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   boost::intrusive_ptr<task> cancelled_last_;
   std::size_t size_ = 0;
   bool stopped_ = false;
+  bool in_background_ = false;
 };
 
 }  // namespace tickwheel::detail
