@@ -55,7 +55,7 @@ add_suites(timers
   asio/wheel_timer asio/steady_timer_parity asio/delivery asio/backlogs asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker
   reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)
-# TSan runs this group, so every suite in which threads run side by side belongs here.
+# TSan runs this group and `reactors`. A suite in which threads run side by side belongs in one of them.
 add_suites(threaded
   core/crowds asio/run_queue lag/lag_monitor core/background
   asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
