@@ -172,7 +172,6 @@ void run(asio::io_context& io) {
 bool tools_work() {
   asio::io_context io;
   tcp::acceptor acceptor(io, {asio::ip::address_v4::loopback(), 0});
-  const tickwheel::lag_monitor lag(io, 1ms);
   std::list<tour> tours;
   for (int i = 0; i < 16; ++i) tours.emplace_back(asio::make_strand(io), acceptor).start();
   const tickwheel::lag_monitor lag(io, 1ms);
