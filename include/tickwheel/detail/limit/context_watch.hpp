@@ -6,6 +6,7 @@
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/list.hpp>
 
+#include <memory>
 #include <mutex>
 
 namespace tickwheel::detail {
@@ -24,22 +25,56 @@ bool may_outlive_context([[maybe_unused]] const Handler& handler,
   }
 }
 
-/// Calls a function when a context shuts down. Watches may come and go on any thread, but none may
-/// be destroyed by another thread during that shutdown.
+/// Calls a function when a context shuts down. It may outlive the context, and may be destroyed on
+/// any thread: that waits for a call that is under way.
 class context_watch : list_node, pinned {
  public:
+  /// It may destroy the watch.
   using callback = void (*)(void* owner) noexcept;
 
-  /// `on_shutdown` may destroy the watch.
+  /// Does what can fail, for a watch that is started later.
+  explicit context_watch(asio::execution_context& context)
+      : roster_(asio::use_service<registry>(context).shared) {}
+
   context_watch(asio::execution_context& context, callback on_shutdown, void* owner)
-      : registry_(&asio::use_service<registry>(context)), on_shutdown_(on_shutdown), owner_(owner) {
-    const std::lock_guard held(registry_->mutex);
-    registry_->watches.push_back(*this);
+      : context_watch(context) {
+    start(on_shutdown, owner);
   }
 
-  ~context_watch() { leave(); }
+  ~context_watch() {
+    if (on_shutdown_ == nullptr) return;
+    const std::lock_guard held(roster_->mutex);
+    if (next != nullptr) unlink();
+  }
+
+  /// Returns false if the context has shut down already. The call then comes only as its services
+  /// are destroyed.
+  bool start(callback on_shutdown, void* owner) noexcept {
+    on_shutdown_ = on_shutdown;
+    owner_ = owner;
+    const std::lock_guard held(roster_->mutex);
+    roster_->watches.push_back(*this);
+    return !roster_->closed;
+  }
+
+  /// Makes the call now, if it is still to come. The context lasts until it returns.
+  void call_now() noexcept {
+    if (on_shutdown_ == nullptr) return;
+    const std::shared_ptr<roster> kept = roster_;
+    const std::lock_guard held(kept->mutex);
+    if (next == nullptr) return;
+    unlink();
+    next = nullptr;
+    on_shutdown_(owner_);
+  }
 
  private:
+  struct roster {
+    std::recursive_mutex mutex;  // Held during a call, which may destroy watches.
+    list watches;
+    bool closed = false;
+  };
+
   struct registry final : asio::execution_context::service {
     using key_type = registry;
     static inline asio::execution_context::id id;
@@ -50,30 +85,23 @@ class context_watch : list_node, pinned {
     registry& operator=(const registry&) = delete;
     registry& operator=(registry&&) = delete;
 
-    // For the watches that were made after the shutdown.
+    // For the watches that were started after the shutdown.
     ~registry() override { shutdown(); }
 
     void shutdown() override {
-      while (!watches.empty()) {
-        auto& first = static_cast<context_watch&>(watches.front<list_node>());
-        first.leave();
-        first.on_shutdown_(first.owner_);
+      const std::lock_guard held(shared->mutex);
+      shared->closed = true;
+      while (!shared->watches.empty()) {
+        static_cast<context_watch&>(shared->watches.front<list_node>()).call_now();
       }
     }
 
-    std::mutex mutex;
-    list watches;
+    std::shared_ptr<roster> shared = std::make_shared<roster>();
   };
 
-  void leave() noexcept {
-    if (registry_ == nullptr) return;
-    const std::lock_guard held(std::exchange(registry_, nullptr)->mutex);
-    unlink();
-  }
-
-  registry* registry_;
-  callback on_shutdown_;
-  void* owner_;
+  std::shared_ptr<roster> roster_;
+  callback on_shutdown_ = nullptr;  // Until it is started.
+  void* owner_ = nullptr;
 };
 
 }  // namespace tickwheel::detail

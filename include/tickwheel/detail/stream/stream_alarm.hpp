@@ -10,25 +10,25 @@ namespace tickwheel::detail {
 /// earlier time, so that an operation seldom touches the wheel. The stream's lock guards it.
 class stream_alarm : public limit {
  public:
-  [[nodiscard]] time_point now() const noexcept { return core_.clock().now(); }
+  [[nodiscard]] time_point now() const noexcept { return core_->clock().now(); }
 
   /// Of the stream. Set before its first operation.
   call_site made_at;
 
  protected:
-  explicit stream_alarm(engine& core) noexcept : core_(core) {}
+  explicit stream_alarm(engine& core) noexcept : core_(core.share(core.lock())) {}
   ~stream_alarm() = default;
 
-  [[nodiscard]] engine& core() const noexcept final { return core_; }
+  [[nodiscard]] engine& core() const noexcept final { return *core_; }
 
   /// Makes it ring by `when`. Returns false at the pending cap.
   bool arm(time_point when) noexcept {
     if (when >= armed_for_) [[likely]] {
       return true;
     }
-    const held_lock held = core_.lock();
-    if (!enrolled() && !core_.enroll(held, *this)) return false;
-    core_.set(held, *this, when, core_.now(held));
+    const held_lock held = core_->lock();
+    if (!enrolled() && !core_->enroll(held, *this)) return false;
+    core_->set(held, *this, when, core_->now(held));
     armed_for_ = when;
     armed_ = true;
     return true;
@@ -38,7 +38,7 @@ class stream_alarm : public limit {
     armed_for_ = never;
     if (!std::exchange(armed_, false)) return;
     const bool fired = std::exchange(fired_, false);
-    core_.withdraw(core_.lock(), *this, fired ? outcome::fired : outcome::aborted);
+    core_->withdraw(core_->lock(), *this, fired ? outcome::fired : outcome::aborted);
   }
 
   /// It has rung. It still keeps `run()` alive, until `disarm`.
@@ -49,7 +49,7 @@ class stream_alarm : public limit {
 
   /// Counts a limit that passed at `due`.
   void count_expiry(time_point due) noexcept {
-    core_.count_fired(core_.lock(), *this, due);
+    core_->count_fired(core_->lock(), *this, due);
     fired_ = true;
   }
 
@@ -60,7 +60,7 @@ class stream_alarm : public limit {
     return origins.id_of({.kind = tool::stream, .made_at = made_at});
   }
 
-  engine& core_;
+  engine::reference core_;  // A handler on another context may keep the stream's state longer.
   time_point armed_for_ = never;
   bool armed_ = false;
   bool fired_ = false;

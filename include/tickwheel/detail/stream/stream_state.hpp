@@ -1,12 +1,14 @@
 #pragma once
 
+#include <tickwheel/detail/asio/initiation.hpp>
 #include <tickwheel/detail/asio/intercept.hpp>
+#include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/post_result.hpp>
 #include <tickwheel/detail/stream/layers.hpp>
 #include <tickwheel/detail/stream/stream_completion.hpp>
-#include <tickwheel/detail/stream/stream_home.hpp>
 #include <tickwheel/detail/support/require.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/wheel_timer_service.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(buffer.hpp)
 
@@ -46,16 +48,14 @@ struct layer_holder {
 
   template <class... Args>
   explicit layer_holder(std::in_place_t tag, Args&&... args)
-      : bound(tag, tag, std::forward<Args>(args)...),
-        home(stream_home::of(to_any_executor(*bound->executor))) {}
+      : bound(tag, tag, std::forward<Args>(args)...) {}
 
   std::optional<context_bound> bound;
-  std::shared_ptr<stream_home> home;
 };
 
 /// The next layer and its limits. Pending operations keep it alive.
 template <class NextLayer, class Policy>
-class stream_state final : layer_holder<NextLayer>, public stream_guard, leftover {
+class stream_state final : layer_holder<NextLayer>, public stream_guard {
   using holder = layer_holder<NextLayer>;
   using layer_type = std::remove_reference_t<NextLayer>;
 
@@ -63,7 +63,8 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
   template <class... Args>
   explicit stream_state(std::in_place_t tag, Args&&... args)
       : holder(tag, std::forward<Args>(args)...),
-        stream_guard(holder::home->core(), Policy::rules) {}
+        stream_guard(driver_of(to_any_executor(*holder::bound->executor)).core(), Policy::rules),
+        context_(context_of(current_executor())) {}
 
   [[nodiscard]] layer_type& transport() noexcept { return holder::bound->layer; }
 
@@ -85,11 +86,13 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     change_limits([&](stream_limits& limits) { limits.feed(watch); });
   }
 
-  /// The stream is being destroyed, and is about to drop its reference.
+  /// The stream is being destroyed, and is about to drop its reference. A handler or a visit that
+  /// is queued on another context may keep this for longer than the layer's context lasts.
   void shut_down(bool close) noexcept {
     stop(close);
-    left_over_ = references() != 1;
-    if (left_over_) holder::home->keep(*this);
+    if (references() == 1) return;
+    const auto drop = [](void* self) noexcept { static_cast<stream_state*>(self)->drop_layer(); };
+    if (!context_.start(drop, this)) context_.call_now();
   }
 
   /// Starts `start(next_layer, handler)` under the limits. `blanks` are the results of a refusal.
@@ -99,7 +102,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
       this->template run<Way>(what, std::forward<Handler>(handler), start, blanks...);
     };
     return asio::async_initiate<Token, void(error_code, Results...)>(
-        initiation<decltype(launch)>{this, launch}, token);
+        initiate_on(lasting_executor(), launch), token);
   }
 
   template <direction Way, class Token, class Buffers>
@@ -108,26 +111,10 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
       this->template transfer<Way>(std::forward<Handler>(handler), data);
     };
     return asio::async_initiate<Token, void(error_code, std::size_t)>(
-        initiation<decltype(launch)>{this, launch}, token, buffers);
+        initiate_on(lasting_executor(), launch), token, buffers);
   }
 
  private:
-  /// It has an executor for the sake of `asio::cancel_after`.
-  template <class Launch>
-  struct initiation {
-    using executor_type = asio::any_io_executor;
-
-    [[nodiscard]] executor_type get_executor() const noexcept { return self->current_executor(); }
-
-    template <class... Args>
-    void operator()(Args&&... args) const {
-      launch(std::forward<Args>(args)...);
-    }
-
-    stream_state* self;
-    Launch launch;
-  };
-
   /// Beast closes a stream that is past its limit just before it calls the handler, and not while
   /// the operation starts.
   struct close_first {
@@ -146,9 +133,20 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
     return to_any_executor(transport().get_executor());
   }
 
+  /// The next layer's executor, by a reference that an initiation can keep.
+  [[nodiscard]] const auto& lasting_executor() noexcept {
+    if constexpr (std::is_reference_v<decltype(transport().get_executor())>) {
+      return transport().get_executor();
+    } else {
+      follow_executor();
+      return *holder::bound->executor;
+    }
+  }
+
   void follow_executor() noexcept {
     const auto& current = transport().get_executor();
     if (*holder::bound->executor != current) [[unlikely]] {
+      const std::lock_guard held(mutex);
       holder::bound->executor.emplace(current);
     }
   }
@@ -216,11 +214,11 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
   }
 
   BOOST_NOINLINE void delete_now() noexcept {
-    if (left_over_) holder::home->let_go(*this);
+    context_.call_now();
     delete this;
   }
 
-  void drop_layer() noexcept override {
+  void drop_layer() noexcept {
     mutex.lock();
     // What the layer has put in the slots points into it.
     for (const direction way : both_directions) of(way).signal.clear();
@@ -243,7 +241,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard, leftove
   }
 
   bool unreferenced_ = false;
-  bool left_over_ = false;
+  context_watch context_;
 };
 
 }  // namespace tickwheel::detail
