@@ -10,8 +10,6 @@
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/reaper_limits.hpp>
 
-#include TICKWHEEL_ASIO_HEADER(post.hpp)
-
 #include <concepts>
 #include <cstddef>
 #include <optional>
