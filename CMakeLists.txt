@@ -34,6 +34,7 @@ add_library(tickwheel
   src/core/schedule.cpp
   src/report/stats.cpp
   src/report/to_prometheus.cpp
+  src/core/virtual_time.cpp
   src/core/wall_clock.cpp
   src/report/warnings.cpp
   src/queue/queue_entry.cpp

@@ -58,7 +58,7 @@ add_suites(timers
 # TSan runs this group and `reactors`. A suite in which threads run side by side belongs in one of them.
 add_suites(threaded
   core/crowds asio/run_queue lag/lag_monitor core/background
-  asio/time_hold asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
+  asio/time_hold asio/virtual_clock asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
   map/map_threads stream/stream_threads system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream

@@ -4,8 +4,8 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
-#include <tickwheel/detail/asio/virtual_run.hpp>
 #include <tickwheel/detail/support/require.hpp>
+#include <tickwheel/detail/virtual_time/virtual_run.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(executor_work_guard.hpp)
@@ -21,7 +21,10 @@ namespace tickwheel {
 ///
 /// It waits in real time only while a `time_hold` exists, and for `wheel_options::settle_time`.
 ///
-/// Restarts `io` first, and leaves it ready to run again unless a handler stopped it.
+/// It runs every context that shares `io`'s `virtual_clock`, all on this thread, and returns when
+/// any of them is stopped. It restarts each first, and leaves it ready to run again unless a
+/// handler stopped it.
+///
 /// Throws `std::logic_error` unless the service has `wheel_options::virtual_time`.
 inline std::size_t run_virtual(detail::asio::io_context& io) {
   return detail::virtual_run(io).to(std::nullopt);

@@ -60,7 +60,7 @@ class task_scheduler {
 
   /// As above, with options. `on_thread_start` runs on that thread before any task.
   ///
-  /// Throws `std::invalid_argument` for options out of range, and for `single_threaded`.
+  /// Throws `std::invalid_argument` for options out of range, `single_threaded` and `clock`.
   explicit task_scheduler(const wheel_options& options,
                           detail::callback<> on_thread_start = nullptr)
       : thread_(std::make_unique<detail::scheduler_thread>(options, std::move(on_thread_start))),

@@ -40,6 +40,7 @@
 #include <tickwheel/timed_stream.hpp>
 #include <tickwheel/timeout.hpp>
 #include <tickwheel/to_prometheus.hpp>
+#include <tickwheel/virtual_clock.hpp>
 #include <tickwheel/wall_now.hpp>
 #include <tickwheel/wall_timer.hpp>
 #include <tickwheel/wheel_options.hpp>

@@ -13,9 +13,12 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 namespace tickwheel {
+
+class virtual_clock;
 
 /// Settings of a `wheel_timer_service`. A value out of range throws `std::invalid_argument`.
 struct wheel_options {
@@ -49,13 +52,17 @@ struct wheel_options {
   bool track_origins = false;
 
   /// On virtual time, how much real time `run_virtual` waits before each jump for work other than
-  /// timers, if the context has any. Zero: it does not wait.
-  clamped_duration settle_time = std::chrono::nanoseconds::zero();
+  /// timers, if the context has any. Zero: it does not wait. Unset: 5 ms, and only before a jump
+  /// towards a limit, such as a `timeout`.
+  std::optional<clamped_duration> settle_time = std::nullopt;
 
   /// Takes each warning, as one line with no newline. Null: they go to `logger`, or in a build
   /// without spdlog to standard error. It is called on whichever thread finds the cause, so perhaps
   /// on several at once. What it throws is ignored.
   detail::owning_field<detail::callback<std::string_view>> on_warning = nullptr;
+
+  /// A virtual clock to share with other contexts. It implies `virtual_time`.
+  detail::owning_field<std::shared_ptr<virtual_clock>> clock = nullptr;
 };
 
 }  // namespace tickwheel

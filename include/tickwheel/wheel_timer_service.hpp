@@ -6,6 +6,7 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/driver.hpp>
 #include <tickwheel/time_hold.hpp>
+#include <tickwheel/virtual_clock.hpp>
 #include <tickwheel/wheel_options.hpp>
 #include <tickwheel/wheel_stats.hpp>
 
@@ -40,7 +41,9 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
   /// Throws `std::invalid_argument`, naming the field, for options out of range.
   explicit wheel_timer_service(detail::asio::execution_context& context,
                                const wheel_options& options = {})
-      : service(context), driver_(context, options) {}
+      : service(context), driver_(context, options) {
+    driver_.core().join_virtual_clock();
+  }
 
   wheel_timer_service(const wheel_timer_service&) = delete;             ///< Fixed in place.
   wheel_timer_service(wheel_timer_service&&) = delete;                  ///< Fixed in place.
@@ -60,7 +63,7 @@ class BOOST_SYMBOL_VISIBLE wheel_timer_service final
     return std::chrono::floor<std::chrono::system_clock::duration>(driver_.core().wall().now());
   }
 
-  /// The options as they were given.
+  /// The options as they were given, with `virtual_time` set if `clock` is.
   [[nodiscard]] const wheel_options& options() const noexcept { return driver_.core().options(); }
 
   /// A snapshot of the counters. With `single_threaded`, one that is taken from another thread may

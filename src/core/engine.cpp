@@ -1,11 +1,12 @@
-// The engine's life: options, references, virtual time, its work on the context, and shutdown.
+// The engine's life: options, references, its work on the context, and shutdown.
 
 #include <tickwheel/detail/core/engine.hpp>
 
 #include <tickwheel/detail/support/fingerprint.hpp>
 #include <tickwheel/detail/support/require.hpp>
+#include <tickwheel/virtual_clock.hpp>
 
-#include <stdexcept>
+#include <memory>
 
 namespace tickwheel::detail {
 
@@ -21,22 +22,28 @@ engine::reference engine::create(const wheel_options& options, event_loop& loop,
   require(options.slots >= 2 && options.slots <= 65536, "wheel_options::slots", options.slots,
           "from 2 to 65536");
   require_limit("wheel_options::late_warning", options.late_warning);
-  require(options.settle_time >= 0s && options.settle_time <= 1h, "wheel_options::settle_time",
-          options.settle_time, "from 0 to 1 h");
+  const duration settle_time = options.settle_time.value_or(0s);
+  require(settle_time >= 0s && settle_time <= 1h, "wheel_options::settle_time", settle_time,
+          "from 0 to 1 h");
   watch_default_logger();
-  return reference(new engine(options, loop, memory));
+  wheel_options implied = options;
+  std::shared_ptr<virtual_clock> time = options.clock;
+  if (time) implied.virtual_time = true;
+  if (!time && options.virtual_time) time = std::make_shared<virtual_clock>();
+  return reference(new engine(implied, std::move(time), loop, memory));
 }
 
-engine::engine(const wheel_options& options, event_loop& loop, memory_source& memory)
+engine::engine(const wheel_options& options, std::shared_ptr<virtual_clock> time, event_loop& loop,
+               memory_source& memory)
     : mutex_(!options.single_threaded),
       loop_(loop),
       pool_(std::in_place, memory),
       admission_(options.max_pending, counters_, loop),
       wake_up_(options.virtual_time, loop, admission_, counters_),
       options_(options),
-      clock_(options.tick, options.virtual_time),
+      virtual_clock_(std::move(time)),
+      clock_(options.tick, virtual_clock_ ? &virtual_clock_->now_ : nullptr),
       warnings_(options.late_warning),
-      holds_(options.virtual_time ? std::make_shared<time_holds>() : nullptr),
       origins_(options.track_origins),
       wall_(clock_),
       schedule_(clock_, options.slots, wake_up_, wall_, memory) {}
@@ -59,61 +66,6 @@ wheel_stats engine::stats() noexcept {
   wheel_stats result = counters_.snapshot();
   result.lag = lag;
   return result;
-}
-
-void engine::require_virtual_time() const {
-  if (clock_.is_virtual()) return;
-  throw std::logic_error(
-      "tickwheel: the real clock cannot be advanced or stepped; make the service with "
-      "wheel_options::virtual_time before the first timer");
-}
-
-void engine::advance_to(time_point when) noexcept {
-  clock_.advance_to(when);
-  if (closed_) return;
-  if (!loop_.running_here()) pace_.note_idle(clock_.now());
-  if (wake_up_.note_virtual_time(clock_.now())) counters_.wakeups.add();
-}
-
-void engine::advance(duration step) {
-  require_virtual_time();
-  const held_lock held = lock();
-  advance_to(later_by(clock_.now(), step));
-}
-
-void engine::step_wall_clock(duration step) {
-  require_virtual_time();
-  const held_lock held = lock();
-  wall_.step(step);
-  if (!closed_) wake_up_.need(wall_.next_check(), clock_.now());
-}
-
-bool engine::advance_to_next_event(time_point end) {
-  require_virtual_time();
-  const held_lock held = lock();
-  schedule_.flush();
-  const time_point next = schedule_.next_event();
-  // Virtual time stops short of the last tick.
-  if (next >= clock_.end_of_time() || next > end) return false;
-  advance_to(next);
-  return true;
-}
-
-bool engine::has_foreground_deadline() {
-  const std::lock_guard one_walk_at_a_time(describing_);
-  const held_lock held = lock();
-  if (closed_ || admission_.needing_work() == 0) return false;
-  schedule_.flush();
-  if (admission_.needing_work() == admission_.pending()) return schedule_.next_event() != never;
-  schedule_.begin_walk();
-  while (timer_entry* const entry = schedule_.walk()) {
-    const bool background =
-        entry->kind == entry_kind::alarm && static_cast<alarm*>(entry)->background();
-    if (!background && entry->slot != wheel_node::no_slot && entry->expiry < clock_.end_of_time()) {
-      return true;
-    }
-  }
-  return false;
 }
 
 // Lets `run()` return if nothing is pending. Outside a handler that is left to a tick, since a
@@ -141,6 +93,7 @@ void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
 // One handler at a time, since a dying one can still cancel, move or destroy any timer. Those that
 // have been sent are Asio's to destroy.
 void engine::shut_down() noexcept {
+  leave_virtual_clock();
   held_lock held = lock();
   if (std::exchange(closed_, true)) return;
   schedule_.close();

@@ -20,13 +20,6 @@ duration machine_wall_time() noexcept {
 
 }  // namespace
 
-// Virtual time starts on a whole second, so that whole seconds and ticks are exact.
-wall_clock::wall_clock(const wheel_clock& steady) noexcept
-    : steady_(steady),
-      shift_(steady.is_virtual() ? std::chrono::floor<std::chrono::seconds>(machine_wall_time()) -
-                                       steady.now().time_since_epoch()
-                                 : duration::zero()) {}
-
 wall_time wall_clock::now() const noexcept {
   const duration base =
       steady_.is_virtual() ? steady_.now().time_since_epoch() : machine_wall_time();

@@ -82,6 +82,41 @@ BOOST_AUTO_TEST_CASE(settle_time_waits_for_work_that_cannot_be_changed) {
   CHECK_EACH(times, (numbers{0, 30'000, 60'000}));
 }
 
+BOOST_AUTO_TEST_CASE(by_default_real_work_gets_a_moment_before_a_limit_on_any_level) {
+  for (const milliseconds limit : {5ms, 30'000ms, 86'400'000ms}) {
+    virtual_context c;
+    numbers times;
+    asio::system_timer real(c.io, 2ms);
+    real.async_wait(timeout(limit, c.note_time(times)));
+    c.run();
+    CHECK_EACH(times, numbers{0});
+  }
+}
+
+// At 5 ms each, these jumps would take minutes.
+BOOST_FIXTURE_TEST_CASE(by_default_jumps_to_plain_timers_are_free, virtual_context) {
+  codes results;
+  asio::system_timer real(io, 1min);
+  real.async_wait(timeout(24h, note(results)));
+  for (int i = 1; i <= 20'000; ++i) async_sleep(io, i * 1ms, asio::detached);
+  run();
+  CHECK_EACH(results, codes{error::timeout});
+}
+
+BOOST_FIXTURE_TEST_CASE(by_default_real_work_that_keeps_coming_cannot_hold_a_limit_off,
+                        virtual_context) {
+  asio::system_timer real(io);
+  const std::function<void(error_code)> again = [&](error_code /*ec*/) {
+    real.expires_after(2ms);
+    real.async_wait(again);
+  };
+  again({});
+  codes results;
+  async_sleep(io, 1h, timeout(1s, note(results)));
+  run();
+  CHECK_EACH(results, codes{error::timeout});
+}
+
 BOOST_AUTO_TEST_CASE(work_that_never_ends_only_delays_a_jump) {
   virtual_context c({.settle_time = 1ms});
   const auto work = asio::make_work_guard(c.io);

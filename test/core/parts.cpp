@@ -24,7 +24,7 @@ struct inert_wait final : detail::wait_op {
 };
 
 struct parts {
-  explicit parts(bool is_virtual = true) : clock(1ms, is_virtual) {}
+  explicit parts(bool is_virtual = true) : clock(1ms, is_virtual ? &virtual_now : nullptr) {}
 
   detail::timer_entry& add(nanoseconds delay) {
     detail::timer_entry& entry = entries.emplace_back();
@@ -57,6 +57,7 @@ struct parts {
   }
 
   fake_loop loop;
+  std::atomic<detail::time_point> virtual_now = steady_clock::now();
   detail::wheel_clock clock;
   steady_clock::time_point start = clock.start_of(0);
   detail::counters counts;
@@ -128,7 +129,7 @@ BOOST_FIXTURE_TEST_CASE(a_flush_settles_each_staged_entry, parts) {
 BOOST_AUTO_TEST_CASE(slack_is_at_most_a_64th_of_the_delay_and_at_most_a_tick) {
   std::mt19937_64 random(1);
   for (const nanoseconds tick : std::array<nanoseconds, 4>{1ms, 3ms, 100ms, 24h}) {
-    const detail::wheel_clock clock(tick, false);
+    const detail::wheel_clock clock(tick, nullptr);
     for (int i = 0; i < 5000; ++i) {
       const nanoseconds delay(random() >> (20 + (random() % 35)));
       const auto deadline = clock.start_of(0) + nanoseconds(random() >> 30U) + delay;

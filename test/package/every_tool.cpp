@@ -182,13 +182,16 @@ bool tools_work() {
 
 /// Also logs one warning, of a refused wait.
 bool virtual_time_and_reports_work() {
+  const tickwheel::wheel_options options{.max_pending = 1,
+                                         .clock = std::make_shared<tickwheel::virtual_clock>()};
   asio::io_context io;
-  const auto& wheel = asio::make_service<tickwheel::wheel_timer_service>(
-      io, tickwheel::wheel_options{.max_pending = 1, .virtual_time = true});
+  asio::io_context other;
+  const auto& wheel = asio::make_service<tickwheel::wheel_timer_service>(io, options);
+  asio::make_service<tickwheel::wheel_timer_service>(other, options);
   tickwheel::wheel_timer timer(io, 1h);
   for (int i = 0; i < 2; ++i) timer.async_wait([](error_code /*ec*/) {});
   const bool described = wheel.describe_pending().starts_with("1 pending");
-  tickwheel::run_virtual(io);
+  tickwheel::run_virtual(other);
   const std::string metrics = tickwheel::to_prometheus(wheel.stats());
   return described && metrics.find("\ntickwheel_fired_total 1\n") != std::string::npos;
 }

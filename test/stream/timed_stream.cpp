@@ -324,7 +324,7 @@ BOOST_AUTO_TEST_CASE(at_the_cap_nothing_runs_unguarded) {
 }
 
 BOOST_AUTO_TEST_CASE(a_shorter_shared_limit_does_not_inherit_the_margin_of_a_long_one) {
-  const detail::wheel_clock clock(1ms, false);
+  const detail::wheel_clock clock(1ms, nullptr);
   detail::stream_limits limits(clock);
   limits.set_idle(detail::direction::read, 1h);
   limits.note_start(detail::direction::read, true);

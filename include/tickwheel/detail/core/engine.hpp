@@ -92,17 +92,18 @@ class engine : pinned {
   /// Reads the clock, for `count_fired` too.
   time_point now(const held_lock& /*held*/) noexcept { return now_ = clock_.now(); }
 
-  /// Virtual time. Each throws `std::logic_error` on the real clock.
-  void require_virtual_time() const;
+  /// Each throws `std::logic_error` on the real clock. Time moves for every engine that has joined.
+  [[nodiscard]] virtual_clock& virtual_time() const;
   void advance(duration step);
   void step_wall_clock(duration step);
-  bool advance_to_next_event(time_point end);  ///< Returns false if there is none by `end`.
 
-  /// Whether a deadline can still come, other than a background one.
-  [[nodiscard]] bool has_foreground_deadline();
+  void join_virtual_clock();  ///< If it has one, once the loop is ready for calls.
+  [[nodiscard]] std::shared_ptr<time_holds> holds() const noexcept;  ///< Null on the real clock.
 
-  /// Null on the real clock.
-  [[nodiscard]] const std::shared_ptr<time_holds>& holds() const noexcept { return holds_; }
+  /// What `run_virtual` asks before a jump.
+  [[nodiscard]] time_point next_event() noexcept;
+  [[nodiscard]] bool next_event_has_limit() noexcept;  ///< One that would blame a peer.
+  [[nodiscard]] bool has_foreground_deadline();        ///< One that can come.
 
   // Timers. A count is that of the waits cancelled.
 
@@ -220,10 +221,11 @@ class engine : pinned {
   friend class wait_op;
   class item_slice;
 
-  engine(const wheel_options& options, event_loop& loop, memory_source& memory);
+  engine(const wheel_options& options, std::shared_ptr<virtual_clock> time, event_loop& loop,
+         memory_source& memory);
   ~engine() = default;
   void release(held_lock& held) noexcept;
-  void advance_to(time_point when) noexcept;
+  void leave_virtual_clock() noexcept;
   void release_needless_work() noexcept;
   void request_warning() noexcept;
 
@@ -299,9 +301,9 @@ class engine : pinned {
 
   // Read without the lock, so kept among what is seldom written.
   wheel_options options_;
+  std::shared_ptr<virtual_clock> virtual_clock_;
   wheel_clock clock_;
   warnings warnings_;
-  std::shared_ptr<time_holds> holds_;
   origin_table origins_;
   wall_clock wall_;
   lag_gauges lag_;

@@ -87,6 +87,12 @@ class schedule : pinned {
   /// When a wheel next has work, or `never`. Staged entries count.
   [[nodiscard]] time_point next_event() const noexcept;
 
+  /// As for `wheel`. For virtual time, which leaves the fine wheel empty.
+  [[nodiscard]] bool any_in_next_event(bool (*matches)(const timer_entry&)) const noexcept {
+    return coarse_.any_in_next_event(
+        [=](const wheel_node& node) { return matches(static_cast<const timer_entry&>(node)); });
+  }
+
   /// The first slot after `now` that is occupied and on a lowest level, or `never`.
   [[nodiscard]] time_point first_slot_after(time_point now) const noexcept;
 

@@ -8,7 +8,7 @@
 
 namespace tickwheel::detail {
 
-/// Counts the `time_hold`s of one context. Thread-safe, with or without the engine's lock.
+/// Counts the `time_hold`s of one virtual clock. Thread-safe, with or without the engine's lock.
 ///
 /// There are two counts, so that a hold that came and went between two looks is seen too.
 struct time_holds {

@@ -29,7 +29,7 @@ struct wall_deadline : list_node {
 /// `now` is safe from any thread. The engine's lock guards the rest.
 class wall_clock : pinned {
  public:
-  explicit wall_clock(const wheel_clock& steady) noexcept;
+  explicit wall_clock(const wheel_clock& steady) noexcept : steady_(steady) {}
 
   [[nodiscard]] wall_time now() const noexcept;
 
@@ -59,8 +59,8 @@ class wall_clock : pinned {
   [[nodiscard]] duration measure_offset() const noexcept;
 
   const wheel_clock& steady_;
-  std::atomic<duration> shift_;  // From the machine's wall clock, or from virtual time.
-  duration offset_{};            // Steady time less wall time. Only `check` lowers it, if watching.
+  std::atomic<duration> shift_{};  // From the machine's wall clock, or from virtual time.
+  duration offset_{};  // Steady time less wall time. Only `check` lowers it, if watching.
   time_point next_check_ = never;
   list watched_;
   list outdated_;

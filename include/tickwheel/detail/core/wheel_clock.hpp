@@ -4,8 +4,6 @@
 #include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
 
-#include <boost/assert.hpp>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -18,25 +16,27 @@ namespace tickwheel::detail {
 /// Ticks count from construction, so neither uptime nor the moment of starting changes a result.
 class wheel_clock : public tick_scale {
  public:
-  wheel_clock(duration tick, bool is_virtual) noexcept
-      : tick_scale(std::chrono::steady_clock::now(), tick),
-        is_virtual_(is_virtual),
-        far_(is_virtual || tick <= fine_.tick() ? duration::min() : slack_ratio * tick) {}
+  /// `virtual_now` is null for the real clock.
+  wheel_clock(duration tick, const std::atomic<time_point>* virtual_now) noexcept
+      : tick_scale(virtual_now != nullptr ? virtual_now->load() : std::chrono::steady_clock::now(),
+                   tick),
+        virtual_now_(virtual_now),
+        far_(is_virtual() || tick <= fine_.tick() ? duration::min() : slack_ratio * tick) {}
 
-  [[nodiscard]] bool is_virtual() const noexcept { return is_virtual_; }
+  [[nodiscard]] bool is_virtual() const noexcept { return virtual_now_ != nullptr; }
 
   [[nodiscard]] time_point now() const noexcept {
-    return is_virtual_ ? virtual_now_.load() : std::chrono::steady_clock::now();
+    return is_virtual() ? virtual_now_->load() : std::chrono::steady_clock::now();
   }
 
   /// `now()`, for a caller that has read the real clock already.
   [[nodiscard]] time_point now(time_point real) const noexcept {
-    return is_virtual_ ? virtual_now_.load() : real;
+    return is_virtual() ? virtual_now_->load() : real;
   }
 
   /// A cheap time that is not before `now()`.
   [[nodiscard]] time_point not_before_now() const noexcept {
-    return is_virtual_ ? virtual_now_.load() : platform::coarse_now() + coarse_lag_;
+    return is_virtual() ? virtual_now_->load() : platform::coarse_now() + coarse_lag_;
   }
 
   /// Reads the precise clock only for a deadline that is near.
@@ -46,13 +46,7 @@ class wheel_clock : public tick_scale {
 
   /// What to add to the coarse clock when timing `limit`, or zero where only `now()` will do.
   [[nodiscard]] duration coarse_margin(duration limit) const noexcept {
-    return is_virtual_ || limit / 100 < coarse_lag_ ? duration::zero() : coarse_lag_;
-  }
-
-  /// One caller at a time. Stops short of `end_of_time()`.
-  void advance_to(time_point when) noexcept {
-    BOOST_ASSERT(is_virtual_);
-    if (when > now()) virtual_now_.store(std::min(when, end_of_time() - duration(1)));
+    return is_virtual() || limit / 100 < coarse_lag_ ? duration::zero() : coarse_lag_;
   }
 
   /// The scale of the wheel for short delays.
@@ -82,11 +76,10 @@ class wheel_clock : public tick_scale {
   static constexpr int slack_ratio = 64;
   static constexpr duration fine_tick = duration(std::chrono::milliseconds(1)) / 32;
 
-  bool is_virtual_;
+  const std::atomic<time_point>* virtual_now_;
   duration coarse_lag_ = platform::coarse_lag();
   tick_scale fine_{start_of(0), fine_tick};
   duration far_;
-  std::atomic<time_point> virtual_now_{start_of(0)};
 };
 
 }  // namespace tickwheel::detail

@@ -25,6 +25,11 @@ class scheduler_thread : pinned {
           "tickwheel: wheel_options::single_threaded is true; it must be false for a "
           "task_scheduler with a thread of its own");
     }
+    if (options.clock) {
+      throw std::invalid_argument(
+          "tickwheel: wheel_options::clock is set, but run_virtual runs all that share a clock on "
+          "one thread; give the task_scheduler an executor in place of a thread of its own");
+    }
     asio::make_service<wheel_timer_service>(*io_, options);
   }
 

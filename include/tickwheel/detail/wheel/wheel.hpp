@@ -74,6 +74,19 @@ class wheel {
   /// The first occupied slot of the lowest level after `tick`, or `no_tick`.
   [[nodiscard]] tick_t first_after(tick_t tick) const noexcept;
 
+  /// Whether `matches` any node that `advance` would visit at `next_event()`.
+  template <std::predicate<const wheel_node&> Matches>
+  [[nodiscard]] bool any_in_next_event(Matches matches) const {
+    const tick_t tick = next_event();
+    for (std::size_t level = 0; level < levels_ && tick != no_tick; ++level) {
+      const list& slot = slots_[index(tick + (level == 0 ? 0 : tick_t{1} << shift(level)), level)];
+      for (const list_node* node = slot.next; node != &slot; node = node->next) {
+        if (matches(static_cast<const wheel_node&>(*node))) return true;
+      }
+    }
+    return false;
+  }
+
   /// Moves to `target` if no deadline lies at or before it. Returns whether it did.
   bool skip_to(tick_t target) noexcept;
 
