@@ -3,12 +3,12 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/clamped_duration.hpp>
-#include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/asio/clock_timer.hpp>
 #include <tickwheel/detail/asio/other_asio.hpp>
-#include <tickwheel/detail/asio/timer_base.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(wait_traits.hpp)
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <thread>
@@ -19,34 +19,35 @@ namespace detail {
 struct timer_access;
 }
 
-/// `asio::steady_timer` on a timing wheel.
+/// `asio::steady_timer` on a timing wheel; with `system_clock`, it is `basic_wall_timer`.
 ///
 /// Two things differ. Deadlines round up, by at most a tick, and less for a short delay. And
 /// cancellation is final: after `cancel`, `expires_*` or destruction, a wait whose handler has not
 /// started gets `operation_aborted`, even if it was due.
 ///
 /// Thread safety: distinct objects are safe, shared ones are not.
-template <detail::io_executor Executor = detail::asio::any_io_executor>
+template <detail::io_executor Executor = detail::asio::any_io_executor,
+          detail::timer_clock Clock = std::chrono::steady_clock>
 class basic_wheel_timer {
  public:
-  using executor_type = Executor;                ///< For handlers that have none.
-  using clock_type = std::chrono::steady_clock;  ///< Virtual time does not move its `now()`.
-  using duration = clock_type::duration;         ///< Nanoseconds.
-  using time_point = clock_type::time_point;     ///< Real or virtual.
+  using executor_type = Executor;                 ///< For handlers that have none.
+  using clock_type = Clock;                       ///< Virtual time does not move its `now()`.
+  using duration = typename Clock::duration;      ///< The clock's.
+  using time_point = typename Clock::time_point;  ///< Real or virtual.
   using traits_type =
       detail::asio::wait_traits<clock_type>;  ///< As `steady_timer`'s; not consulted.
 
   /// The same timer on another type of executor.
   template <class OtherExecutor>
   struct rebind_executor {
-    using other = basic_wheel_timer<OtherExecutor>;  ///< That timer.
+    using other = basic_wheel_timer<OtherExecutor, Clock>;  ///< That timer.
   };
 
   /// The timer starts out expired.
   explicit basic_wheel_timer(const executor_type& ex) : timer_(ex) {}
 
   /// Expires at `expiry`.
-  basic_wheel_timer(const executor_type& ex, clamped_time_point expiry) : timer_(ex) {
+  basic_wheel_timer(const executor_type& ex, detail::clamped_time<Clock> expiry) : timer_(ex) {
     expires_at(expiry);
   }
 
@@ -62,7 +63,7 @@ class basic_wheel_timer {
       : basic_wheel_timer(executor_type(context.get_executor())) {}
 
   template <detail::execution_context Context>
-  basic_wheel_timer(Context& context, clamped_time_point expiry)
+  basic_wheel_timer(Context& context, detail::clamped_time<Clock> expiry)
       : basic_wheel_timer(executor_type(context.get_executor()), expiry) {}
 
   template <detail::execution_context Context>
@@ -84,7 +85,7 @@ class basic_wheel_timer {
 
   /// As above, from another type of executor.
   template <std::convertible_to<Executor> OtherExecutor>
-  basic_wheel_timer(basic_wheel_timer<OtherExecutor>&& other)
+  basic_wheel_timer(basic_wheel_timer<OtherExecutor, Clock>&& other)
       : timer_(executor_type(other.get_executor())) {
     timer_.take_waits(other.timer_);
   }
@@ -100,7 +101,7 @@ class basic_wheel_timer {
 
   /// As above, from another type of executor.
   template <std::convertible_to<Executor> OtherExecutor>
-  basic_wheel_timer& operator=(basic_wheel_timer<OtherExecutor>&& other) {
+  basic_wheel_timer& operator=(basic_wheel_timer<OtherExecutor, Clock>&& other) {
     *this = basic_wheel_timer(std::move(other));
     return *this;
   }
@@ -115,7 +116,7 @@ class basic_wheel_timer {
   [[nodiscard]] const executor_type& get_executor() const noexcept { return timer_.executor(); }
 
   /// The deadline, before it is rounded up to a tick.
-  [[nodiscard]] time_point expiry() const noexcept { return timer_.entry.expiry; }
+  [[nodiscard]] time_point expiry() const noexcept { return timer_.expiry(); }
 
   /// Cancels every wait whose handler has not started, and returns how many.
   std::size_t cancel() noexcept { return timer_.cancel(); }
@@ -124,29 +125,38 @@ class basic_wheel_timer {
   std::size_t cancel_one() noexcept { return timer_.cancel(1); }
 
   /// Sets the deadline and cancels as `cancel` does.
-  std::size_t expires_at(clamped_time_point expiry) noexcept { return timer_.reset(expiry); }
+  std::size_t expires_at(detail::clamped_time<Clock> expiry) noexcept {
+    return timer_.reset(expiry);
+  }
 
   /// As `expires_at`, for `delay` from now.
   std::size_t expires_after(clamped_duration delay) noexcept {
-    return timer_.reset(timer_.from_now(delay));
+    return timer_.reset(detail::later_by(timer_.now(), delay));
   }
 
   /// Moves the deadline either way. Every wait whose handler has not started stays pending.
-  void reschedule_at(clamped_time_point expiry) noexcept { timer_.reschedule(expiry); }
+  void reschedule_at(clamped_time_point expiry) noexcept
+    requires Clock::is_steady
+  {
+    timer_.reschedule(expiry);
+  }
 
   /// As `reschedule_at`, for `delay` from now.
-  void reschedule_after(clamped_duration delay) noexcept {
+  void reschedule_after(clamped_duration delay) noexcept
+    requires Clock::is_steady
+  {
     const time_point now = timer_.now();
     timer_.reschedule(detail::later_by(now, delay), now);
   }
 
   /// Blocks until the deadline. On virtual time, moves the clock there instead.
   void wait() {
-    const detail::wheel_clock& clock = timer_.core().clock();
-    if (clock.now() >= expiry()) return;
-    if (clock.is_virtual()) return timer_.core().advance(detail::between(clock.now(), expiry()));
-    // On Windows a sleep can end early.
-    while (clock.now() < expiry()) std::this_thread::sleep_until(expiry());
+    const auto time_left = [&] { return detail::between(timer_.now(), timer_.when()); };
+    if (timer_.core().clock().is_virtual()) return timer_.core().advance(time_left());
+    // In parts, to notice a step of the wall clock.
+    for (auto left = time_left(); left.count() > 0; left = time_left()) {
+      std::this_thread::sleep_for(std::min<detail::duration>(left, std::chrono::seconds(1)));
+    }
   }
 
   /// As `wait()`. Clears `ec`.
@@ -165,7 +175,8 @@ class basic_wheel_timer {
   template <detail::asio::completion_token_for<void(detail::error_code)> Token =
                 detail::asio::default_completion_token_t<Executor>>
   auto async_wait(Token&& token = Token(), detail::call_site where = detail::call_site::current()) {
-    return timer_.template async_wait<Token>(token, {detail::tool::wheel_timer, where});
+    constexpr auto kind = Clock::is_steady ? detail::tool::wheel_timer : detail::tool::wall_timer;
+    return timer_.template async_wait<Token>(token, {kind, where});
   }
 
 #if !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
@@ -177,12 +188,12 @@ class basic_wheel_timer {
   }
   [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
 
-  std::size_t expires_at(clamped_time_point expiry, detail::error_code& ec) noexcept {
+  std::size_t expires_at(detail::clamped_time<Clock> expiry, detail::error_code& ec) noexcept {
     return detail::succeed(ec, expires_at(expiry));
   }
 
   [[nodiscard]] duration expires_from_now() const noexcept {
-    return detail::between(timer_.core().clock().now(), expiry());
+    return std::chrono::ceil<duration>(detail::between(timer_.now(), timer_.when()));
   }
 
   std::size_t expires_from_now(clamped_duration delay) noexcept { return expires_after(delay); }
@@ -194,12 +205,12 @@ class basic_wheel_timer {
 #endif
 
  private:
-  template <detail::io_executor>
+  template <detail::io_executor, detail::timer_clock>
   friend class basic_wheel_timer;
   friend struct detail::timer_access;
 
   // No private type has a name, since it would hide one of yours in a class derived from this.
-  detail::timer_base<detail::timer_entry, Executor> timer_;
+  detail::clock_timer<Clock, Executor> timer_;
 };
 
 /// `basic_wheel_timer` on any executor.
