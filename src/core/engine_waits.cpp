@@ -163,6 +163,7 @@ void engine::arrive_pending(wait_op& op, bool unstoppable) {
     return loop_.post_batch();
   }
   timer_entry& entry = *op.owner;
+  schedule_.prefetch_after(entry);
   const bool behind = behind_;
   pace_.note_delivery(now(held));
   if (closed_ && (entry.kind != entry_kind::fixed || entry.expiry > now_)) {

@@ -87,6 +87,7 @@ void schedule::transfer(timer_entry& from, timer_entry& to) noexcept {
   to.slack = from.slack;
   to.overdue = from.overdue;
   to.has_several_waits = from.has_several_waits;
+  to.has_plain_wait = from.has_plain_wait;
   to.in_fine_wheel = from.in_fine_wheel;
   const entry_state state = from.state();
   state == entry_state::filed ? wheel_of(from).replace(from, to) : to.replace(from);
@@ -118,7 +119,7 @@ bool schedule::collect(std::size_t steps, std::size_t& budget) noexcept {
   const auto expire = [&](wheel_node& node) {
     ++budget;
     auto& entry = static_cast<timer_entry&>(node);
-    platform::prefetch(entry.waits, 79);
+    platform::prefetch_all(entry.waits, 192);
     entry.set_state(entry_state::parked);
     ready_.push_back(entry);
   };

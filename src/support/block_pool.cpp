@@ -7,10 +7,11 @@
 namespace tickwheel::detail {
 namespace {
 
+// A block of whole cache lines starts on one.
 template <std::size_t... Index>
 std::array<slab_store, sizeof...(Index)> make_stores(
     memory_source& memory, std::index_sequence<Index...> /*each*/) noexcept {
-  return {{{(Index + 1) * block_pool::unit, block_pool::unit, memory}...}};
+  return {{{(Index + 1) * block_pool::unit, block_pool::unit << (Index % 2), memory}...}};
 }
 
 }  // namespace

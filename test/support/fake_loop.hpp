@@ -21,6 +21,7 @@ class fake_loop final : public tickwheel::detail::event_loop {
   }
   void send_marker() noexcept override { calls_ += "marker "; }
   void send_ring(const tickwheel::detail::held_lock& /*held*/) override { calls_ += "alarm "; }
+  bool post_aborted(tickwheel::detail::wait_op& /*op*/) noexcept override { return false; }
   void post_batch() noexcept override { calls_ += "post "; }
   void hold_work(bool hold) noexcept override { calls_ += hold ? "hold " : "release "; }
   [[nodiscard]] bool running_here() const noexcept override { return true; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tickwheel/detail/asio/abort_carriers.hpp>
 #include <tickwheel/detail/asio/arena.hpp>
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/binding.hpp>
@@ -66,6 +67,7 @@ class driver final : event_loop, timer_queue {
   TICKWHEEL_DECL void post_tick(const tick_times& times) noexcept override;
   TICKWHEEL_DECL void send_marker() noexcept override;
   TICKWHEEL_DECL void send_ring(const held_lock& held) override;
+  bool post_aborted(wait_op& op) noexcept override { return carriers_.post(queue_, op); }
   void post_batch() noexcept override { queue_.post_batch(); }
   [[nodiscard]] bool running_here() const noexcept override { return queue_.running_here(); }
   [[nodiscard]] bool stopped() const noexcept override { return queue_.stopped(); }
@@ -84,6 +86,7 @@ class driver final : event_loop, timer_queue {
   marker marker_;
   tick_op tick_{*this};
   binding_cache bindings_;
+  abort_carriers carriers_;
   bool must_drain_ = false;  // It has been used, and Asio has not shut it down.
 };
 

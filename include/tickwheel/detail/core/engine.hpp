@@ -240,7 +240,12 @@ class engine : pinned {
     schedule_.stage(entry);
     admission_.leave();
     counters_.cancelled.add();
-    send_ended(*std::exchange(entry.waits, nullptr), outcome::aborted);
+    wait_op& op = *std::exchange(entry.waits, nullptr);
+    if (!entry.has_plain_wait || !loop_.post_aborted(op)) {
+      send_ended(op, outcome::aborted);
+    } else if (admission_.holds_needless_work()) {
+      admission_.release_work();
+    }
     return 1;
   }
 

@@ -6,6 +6,8 @@
 
 namespace tickwheel::detail {
 
+class wait_op;
+
 /// Why a tick was queued.
 struct tick_times {
   time_point set_for;  ///< The time of the wake-up that has come.
@@ -34,6 +36,9 @@ class event_loop : pinned {
 
   /// Queues the waits and alarms that have been sent, back to back.
   virtual void post_batch() noexcept = 0;
+
+  /// Queues the completion of a cancelled `route::context` wait without touching it, if it can.
+  [[nodiscard]] virtual bool post_aborted(wait_op& op) noexcept = 0;
 
   /// Keeps `run()` from returning, or ceases to.
   virtual void hold_work(bool hold) noexcept = 0;

@@ -68,6 +68,16 @@ class schedule : pinned {
     put(entry, entry.kind == entry_kind::alarm ? sent_alarms_ : sent_, entry_state::sent);
   }
 
+  /// A crowd that was sent in one tick has left the cache by the time that it arrives. So each
+  /// arrival fetches an entry and a wait that will arrive a little later.
+  void prefetch_after(const timer_entry& entry) const noexcept {
+    if (entry.state() != entry_state::sent) return;
+    prefetcher::prefetch_ahead_of(entry);
+    const list_node* later = &entry;
+    for (int i = 0; i < 3 && later != &sent_; ++i) later = later->next;
+    if (later != &sent_) platform::prefetch_all(static_cast<const timer_entry*>(later)->waits, 192);
+  }
+
   /// The alarm that was sent first, or null.
   [[nodiscard]] timer_entry* first_sent_alarm() const noexcept {
     return sent_alarms_.empty() ? nullptr : &sent_alarms_.front<timer_entry>();

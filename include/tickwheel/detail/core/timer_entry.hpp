@@ -48,6 +48,7 @@ class timer_entry : public wheel_node {
   void add_wait(wait_op& op) noexcept {
     op.owner = this;
     has_several_waits = waits != nullptr;
+    has_plain_wait = op.way == route::context && op.link == nullptr;
     if (waits == nullptr) {
       waits = op.next = op.prev = &op;
     } else {
@@ -82,8 +83,9 @@ class timer_entry : public wheel_node {
   /// The deadline had passed when it was set, so its delivery does not count as late.
   bool overdue = false;
 
-  /// May be true for one wait, never false for more. Spares a cancellation the miss on its wait.
-  bool has_several_waits = false;
+  // These two spare a cancellation the cache miss on its wait.
+  bool has_several_waits : 1 = false;  ///< May be true for one wait, never false for more.
+  bool has_plain_wait : 1 = false;  ///< The youngest is on the context, with no cancellation slot.
 
   bool in_fine_wheel = false;
   bool periodic = false;       ///< It is a `dynamic_entry` that has a `period`.
