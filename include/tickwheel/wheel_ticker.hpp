@@ -32,7 +32,7 @@ struct ticker_entry final : item_entry {
     return std::exchange(next_due, next_tick(next_due, now, interval, policy));
   }
 
-  time_point next_due;
+  time_point next_due = never;
   duration interval{};
   missed_tick policy{};
   std::uint64_t missed = 0;
@@ -82,9 +82,10 @@ class basic_wheel_ticker {
     timer_->entry.interval = other.period();
     timer_->entry.policy = other.timer_->entry.policy;
     timer_->entry.missed = other.missed();
-    timer_->entry.next_due = other.expiry();
     timer_->entry.closed = other.timer_->entry.closed;
     timer_->take_waits(*other.timer_);
+    // Last, since `other` could deliver a tick until now.
+    reset_at(other.expiry());
   }
 
   /// Where handlers with no executor of their own run.

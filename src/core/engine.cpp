@@ -12,8 +12,9 @@ namespace tickwheel::detail {
 
 using namespace std::chrono_literals;
 
-template <>
-void library_built_from_these_headers<fingerprint, sizeof(engine)>() noexcept {}
+template <std::uint32_t Fingerprint, std::size_t EngineSize>
+void library_built_from_these_headers() noexcept {}
+template void library_built_from_these_headers<fingerprint, sizeof(engine)>() noexcept;
 
 engine::reference engine::create(const wheel_options& options, event_loop& loop,
                                  memory_source& memory) {

@@ -74,7 +74,7 @@ void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
   release_needless_work();
 }
 
-void engine::send(const held_lock& held, alarm& entry) {
+void engine::send_alarm(const held_lock& held, alarm& entry) {
   loop_.send_ring(held);
   schedule_.note_sent(entry);
 }
@@ -83,7 +83,7 @@ void engine::ring_again(const held_lock& held, alarm& entry) noexcept {
   entry.expiry = schedule_.horizon();
   if (closed_ || entry.state() == entry_state::sent) return;
   try {
-    send(held, entry);
+    send_alarm(held, entry);
     loop_.post_batch();
   } catch (const std::bad_alloc&) {
     schedule_.file(entry);

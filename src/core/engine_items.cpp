@@ -46,11 +46,13 @@ class engine::item_slice : public slice, public list_node {
   }
 
   /// Whether an older wait is queued on this executor. Its slice will then serve `op`.
-  [[nodiscard]] bool would_overtake(const wait_op& op) const {
-    if (checked_sends_ == entry->sends) return false;
+  [[nodiscard]] bool older_is_queued_here(const wait_op& op) {
+    if (checked_sends_ == entry->sends || entry->waits == &op) return false;
     for (const wait_op* older = entry->waits; older != &op; older = older->next) {
       if (may_deliver(*older)) return true;
     }
+    if (!checked_sends_) restart(held_);
+    note_checked();
     return false;
   }
 
@@ -88,13 +90,13 @@ void engine::deliver_items(held_lock& held, item_entry& entry, wait_op& first) {
   item_slice run(*this, held, entry, first.way);
   deliver_item(held, first);
   while (wait_op* const op = run.next_wait()) {
-    const bool here = run.may_deliver(*op);
-    entry.left_to_slice = here && run.would_overtake(*op);
-    if (entry.left_to_slice) return;
     const bool goes_on = run.goes_on(held);
+    const bool here = goes_on && !entry.follows_ended && run.may_deliver(*op);
+    entry.left_to_slice = here && run.older_is_queued_here(*op);
+    if (entry.left_to_slice) return;
     if (entry.has_item(run.began())) {
       mark_sent(*op, true);
-      if (!here || !goes_on) {
+      if (!here) {
         op->send();
         loop_.post_batch();
       } else if (op->way == route::executor) {

@@ -27,10 +27,8 @@ std::optional<time_point> engine::note_poll(time_point now) noexcept {
 void engine::tick(const tick_times& times) {
   held_lock held = lock();
   if (closed_) return;
-  if (!clock_.is_virtual()) {
-    counters_.wakeups.add();
-    if (!loop_.has_reactor()) wake_up_.replaced_by(never);
-  }
+  if (!clock_.is_virtual()) counters_.wakeups.add();
+  if (times.left_unset) wake_up_.replaced_by(never);
   wake_up_.begin_tick();
   schedule_.flush();
   const duration late = between(std::max(times.set_for, schedule_.next_event()), now(held));
@@ -38,13 +36,7 @@ void engine::tick(const tick_times& times) {
   wall_.check(now_);
   schedule_.begin_tick(times.horizon);
   send_due(held, times.set_for);
-
-  admission_.note_warning(false);
-  const warnings::report news = warnings_.take(now_);
-  wake_up_.need(warnings_.next_report(), now_);
-  release_needless_work();
-  held.unlock();
-  news.log(options_);
+  log_and_rest(held);
 }
 
 void engine::marker_arrived() {
@@ -54,6 +46,17 @@ void engine::marker_arrived() {
   wake_up_.begin_tick();
   schedule_.end_catch_up();
   send_due(held, time_point::min());
+  log_and_rest(held);
+}
+
+// What is asked of a tick from outside the context, or while one is running.
+void engine::log_and_rest(held_lock& held) noexcept {
+  admission_.note_warning(false);
+  const warnings::report news = warnings_.take(now_);
+  wake_up_.need(warnings_.next_report(), now_);
+  release_needless_work();
+  held.unlock();
+  news.log(options_);
 }
 
 void engine::send_due(held_lock& held, time_point busy_since) {
@@ -92,7 +95,7 @@ void engine::send_ready(const held_lock& held, std::size_t& budget) {
     } else if (entry->expiry > passed_for(*entry)) {
       schedule_.wait_for_marker(*entry);
     } else if (entry->kind == entry_kind::alarm) {
-      send(held, static_cast<alarm&>(*entry));
+      send_alarm(held, static_cast<alarm&>(*entry));
     } else if (items != nullptr && items->left_to_slice) {
       unfile(*entry);
     } else {

@@ -25,7 +25,8 @@ void engine::refuse(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
 // context is made to arrive again.
 void engine::reschedule_each(timer_entry& entry) noexcept {
   entry.overdue = clock_.has_passed(entry.expiry);
-  for (wait_op* op = next_unsent(entry); op != nullptr && op->away; op = next_unsent(entry)) {
+  for (wait_op* op = entry.waits; op != nullptr && admission_.any_away(); op = entry.after(*op)) {
+    if (!op->away || op->sent) continue;
     mark_sent(*op, true);
     op->send();
   }
@@ -70,6 +71,7 @@ void wait_op::abort(const held_lock& /*held*/) noexcept { core->end(*this, outco
 void engine::end(wait_op& op, outcome how) noexcept {
   const bool sent = op.sent;
   counters_.cancelled.add();
+  if (item_entry* const items = items_of(*op.owner)) items->follows_ended = true;
   detach(op);
   if (!sent) return send_ended(op, how);
   op.result.store(how, std::memory_order_release);
@@ -130,6 +132,7 @@ void engine::mark_sent(wait_op& op, bool sent) noexcept {
   if (sent) {
     ++items->on_their_way;
     ++items->sends;
+    items->follows_ended = false;
   } else {
     --items->on_their_way;
     items->left_to_slice = false;
@@ -142,7 +145,7 @@ void engine::mark_away(wait_op& op, bool away) noexcept {
 
 // As with Asio's timer, the context may now run out of work. But a touch, a step of the wall clock
 // or a missing item can send a wait back, and the context has to stay up for that.
-engine::reference engine::leave(wait_op& op) noexcept {
+engine::reference engine::depart(wait_op& op) noexcept {
   const held_lock held = lock();
   if (!op.ended()) {
     mark_sent(op, true);
@@ -152,13 +155,13 @@ engine::reference engine::leave(wait_op& op) noexcept {
   return share(held);
 }
 
-void engine::arrive_pending(wait_op& op, bool unstoppable) {
+void engine::arrive_pending(wait_op& op, bool ignores_stop) {
   held_lock held = lock();
   if (op.ended()) {
     held.unlock();
     return op.complete();
   }
-  if (unstoppable && !closed_ && loop_.stopped()) {
+  if (ignores_stop && !closed_ && loop_.running_here() && loop_.stopped()) {
     op.send();
     return loop_.post_batch();
   }

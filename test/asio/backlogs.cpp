@@ -226,4 +226,16 @@ BOOST_FIXTURE_TEST_CASE(a_handler_may_destroy_its_ticker_in_the_middle_of_a_slic
   CHECK_EACH(results, (codes{ok, ok, aborted}));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_slice_does_not_overtake_a_wait_that_was_cancelled, virtual_context) {
+  wheel_ticker ticker(io, 1ms, missed_tick::burst);
+  codes results;
+  ticker.async_wait([&](error_code) {
+    ticker.async_wait(note(results));
+    ticker.cancel();
+    ticker.async_wait(note(results));
+  });
+  advance(1s);
+  CHECK_EACH(results, (codes{aborted, ok}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

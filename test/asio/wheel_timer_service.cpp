@@ -435,6 +435,18 @@ BOOST_AUTO_TEST_CASE(a_service_first_made_at_shutdown_destroys_no_handler_under_
   BOOST_TEST(witness.use_count() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_service_that_is_looked_up_as_it_dies_is_not_remembered) {
+  std::optional<asio::io_context> io(std::in_place);
+  const auto at_destruction = [](auto action) { return std::shared_ptr<void>(nullptr, action); };
+  asio::post(*io, [first = at_destruction([&, &dying = *io](void* /*none*/) {
+                     const auto look_up = [&dying](void* /*none*/) { wheel_timer{dying}; };
+                     async_sleep(dying, 1h, [second = at_destruction(look_up)](error_code) {});
+                   })] {});
+  const auto& wheel = asio::make_service<wheel_timer_service>(io.emplace());
+  async_sleep(*io, 1h, asio::detached);
+  BOOST_TEST(wheel.stats().pending == 1U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_wait_does_not_overtake_one_that_came_back, virtual_context) {
   asio::io_context other;
   const auto work = asio::make_work_guard(io);

@@ -5,6 +5,7 @@
 #include "support/fixture.hpp"
 
 #include <deque>
+#include <numeric>
 
 BOOST_AUTO_TEST_SUITE(crowds_tests)
 
@@ -149,6 +150,18 @@ BOOST_FIXTURE_TEST_CASE(expiries_that_each_cancel_do_not_lengthen_turns_without_
   wheel.advance(5ms);
   BOOST_TEST(longest_turn([&] { return results.size(); }) <= 3 * 256U);
   BOOST_TEST(results.size() == 40'000U);
+}
+
+BOOST_FIXTURE_TEST_CASE(more_cancellations_than_there_are_carriers_keep_their_order, crowd) {
+  numbers order;
+  for (int i = 0; i < 2000; ++i) {
+    timers.emplace_back(io, 1h).async_wait([&, i](error_code ec) { order.push_back(ec ? i : -1); });
+  }
+  for (wheel_timer& timer : timers) timer.cancel();
+  io.run();
+  numbers expected(2000);
+  std::iota(expected.begin(), expected.end(), 0);
+  CHECK_EACH(order, expected);
 }
 
 BOOST_AUTO_TEST_CASE(delivery_keeps_pace_with_cancellation) {

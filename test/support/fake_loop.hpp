@@ -15,7 +15,6 @@ class fake_loop final : public tickwheel::detail::event_loop {
   using time_point = tickwheel::detail::time_point;
 
   void wake_at(time_point /*when*/) noexcept override { calls_ += "wake "; }
-  [[nodiscard]] bool has_reactor() const noexcept override { return true; }
   void post_tick(const tickwheel::detail::tick_times& /*times*/) noexcept override {
     calls_ += "tick ";
   }

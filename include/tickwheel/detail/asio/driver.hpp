@@ -42,7 +42,7 @@ class driver final : event_loop, timer_queue {
 
   void shut_down() noexcept {
     engine_->shut_down();
-    must_drain_ = false;
+    in_use_ = false;
   }
 
  private:
@@ -63,7 +63,6 @@ class driver final : event_loop, timer_queue {
   void shutting_down() noexcept override { shut_down(); }
 
   TICKWHEEL_DECL void wake_at(time_point when) noexcept override;
-  [[nodiscard]] bool has_reactor() const noexcept override { return run_queue::has_reactor; }
   TICKWHEEL_DECL void post_tick(const tick_times& times) noexcept override;
   TICKWHEEL_DECL void send_marker() noexcept override;
   TICKWHEEL_DECL void send_ring(const held_lock& held) override;
@@ -74,7 +73,7 @@ class driver final : event_loop, timer_queue {
 
   void hold_work(bool hold) noexcept override {
     queue_.count_work(hold);
-    if (hold) must_drain_ = true;
+    if (hold) in_use_ = true;
   }
 
   context_memory<> memory_;
@@ -87,7 +86,7 @@ class driver final : event_loop, timer_queue {
   tick_op tick_{*this};
   binding_cache bindings_;
   abort_carriers carriers_;
-  bool must_drain_ = false;  // It has been used, and Asio has not shut it down.
+  bool in_use_ = false;  // It has been used, and Asio has not shut it down.
 };
 
 }  // namespace tickwheel::detail

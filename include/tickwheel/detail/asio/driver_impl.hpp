@@ -45,32 +45,32 @@ driver::driver(asio::execution_context& context, const wheel_options& options)
 }
 
 driver::~driver() {
-  cache_.forget(*this);
   leave_reactor();
   // A service that is made while its context shuts down is never told to.
   engine_->shut_down();
-  if (must_drain_) queue_.discard_queued();
+  if (in_use_) queue_.discard_queued();
   engine_->free_memory();
+  cache_.forget(*this);  // Last, since a dying handler may have looked the service up.
 }
 
 time_point driver::expired(time_point set_for, time_point now, operations& ready) noexcept {
   const bool queues_tick = !tick_.queued.exchange(true);
   if (queues_tick) {
-    tick_.times = {set_for, now};
+    tick_.times = {set_for, now, !run_queue::has_reactor};
     push(tick_, ready);
   }
   // On Windows a time in the past would keep a thread spinning, so the tick sets the next.
-  if (!has_reactor()) return never;
-  // Otherwise that has the next poll ask again.
+  if (!run_queue::has_reactor) return never;
+  // If the tick or the lock is busy, the time stays in the past, so that the next poll asks again.
   return queues_tick ? engine_->note_poll(now).value_or(set_for) : set_for;
 }
 
 void driver::wake_at(time_point when) noexcept {
   // On Windows, Asio's timers come from another thread, which `poll()` does not wait for. But the
   // port keeps its order, so whatever is posted now comes behind all I/O that is ready.
-  if (!has_reactor()) {
+  if (!run_queue::has_reactor) {
     const time_point now = std::chrono::steady_clock::now();
-    if (when <= now) return post_tick({when, now});
+    if (when <= now) return post_tick({when, now, true});
   }
   set(when);
 }

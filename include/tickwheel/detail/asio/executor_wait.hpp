@@ -28,7 +28,7 @@ class executor_wait : public wait_op, public operation {
   /// Carries a wait through an executor, and tells the engine if it is destroyed there.
   class carrier {
    public:
-    explicit carrier(executor_wait& wait) noexcept : core_(wait.core->leave(wait)), wait_(&wait) {
+    explicit carrier(executor_wait& wait) noexcept : core_(wait.core->depart(wait)), wait_(&wait) {
       wait.waits_there_ = false;
     }
 

@@ -52,7 +52,8 @@ class strand_wait : public wait_op {
     template <class T>
     [[nodiscard]] T* for_one() noexcept {
       static_assert(sizeof(T) <= sizeof(bytes), "this Asio's operations are larger than expected");
-      return static_cast<T*>(static_cast<void*>(bytes.data()));
+      void* const memory = bytes.data();
+      return static_cast<T*>(memory);
     }
 
     std::array<std::byte, sizeof(operation) + (Pointers * sizeof(void*))> bytes;

@@ -46,12 +46,17 @@ class admission {
   }
 
   /// A pending wait that is away on its executor keeps that running, and needs no work here.
-  void note_away(bool away) noexcept { away ? ++workless_ : --workless_; }
+  void note_away(bool away) noexcept {
+    away ? ++away_ : --away_;
+    note_background(away);
+  }
 
   /// Nor does one in the background.
-  void note_background(bool background) noexcept { note_away(background); }
+  void note_background(bool background) noexcept { background ? ++workless_ : --workless_; }
 
   [[nodiscard]] std::uint64_t needing_work() const noexcept { return pending() - workless_; }
+
+  [[nodiscard]] bool any_away() const noexcept { return away_ != 0; }
 
   /// Holds work for a warning, too, until a tick has logged it.
   void note_warning(bool unlogged) noexcept {
@@ -78,6 +83,7 @@ class admission {
   // Fewer pending waits than this are under the cap, set no peak, and have their work held.
   std::uint64_t routine_below_ = 0;
   std::uint64_t workless_ = 0;
+  std::uint64_t away_ = 0;
   std::uint64_t cap_;
   counters& counts_;
   event_loop& loop_;

@@ -5,7 +5,7 @@
 // Locking rules:
 // - The lock guards every part, every entry that is not idle, and every wait that is pending.
 // - Users' code never runs under it: no handler, move, destructor or log sink, and no allocator but
-//   the context's own.
+//   a context's own. An executor may be asked for its context.
 // - Asio's own locks may be taken under it, never the other way round.
 // - A public function that takes a `held_lock` needs it held. If that is not const, the function
 //   may release the lock. Of the other public functions, those that use guarded state take the lock
@@ -204,14 +204,14 @@ class engine : pinned {
 
   // Waits that have been sent.
 
-  /// It has reached its executor: deliver it, unless its deadline has moved. `unstoppable` says
+  /// It has reached its executor: deliver it, unless its deadline has moved. `ignores_stop` says
   /// that Asio would call it even after `stop()`.
-  void arrive(wait_op& op, bool unstoppable = false) {
-    op.ended() ? op.complete() : arrive_pending(op, unstoppable);
+  void arrive(wait_op& op, bool ignores_stop = false) {
+    op.ended() ? op.complete() : arrive_pending(op, ignores_stop);
   }
 
   /// It has reached the context, and goes on to its executor. That may outlast the context.
-  [[nodiscard]] reference leave(wait_op& op) noexcept;
+  [[nodiscard]] reference depart(wait_op& op) noexcept;
 
   /// It never will arrive. With `retry`, it is sent again.
   void lost(wait_op& op, bool retry) noexcept;
@@ -270,7 +270,7 @@ class engine : pinned {
   [[nodiscard]] wait_op* next_unsent(timer_entry& entry) noexcept;
   static void mark_sent(wait_op& op, bool sent) noexcept;
   void mark_away(wait_op& op, bool away) noexcept;
-  void arrive_pending(wait_op& op, bool unstoppable);
+  void arrive_pending(wait_op& op, bool ignores_stop);
   void wait_again(const held_lock& held, wait_op& op) noexcept;
   void fire(held_lock& held, wait_op& op, time_point due);
 
@@ -283,11 +283,12 @@ class engine : pinned {
   void send_due(held_lock& held, time_point busy_since);
   void send_ready(const held_lock& held, std::size_t& budget);
   [[nodiscard]] time_point passed_for(const timer_entry& entry) const noexcept;
+  void log_and_rest(held_lock& held) noexcept;
   void note_handler_end(held_lock& held) noexcept;
 
   // engine_alarms.cpp
   void count_withdrawn(alarm& entry, outcome how) noexcept;
-  void send(const held_lock& held, alarm& entry);
+  void send_alarm(const held_lock& held, alarm& entry);
   void ring_again(const held_lock& held, alarm& entry) noexcept;
 
   spin_lock mutex_;
@@ -298,7 +299,7 @@ class engine : pinned {
   admission admission_;
   wake_up wake_up_;
   time_point now_;
-  wait_op* sent_up_to_ = nullptr;  // As in `item_entry`, for whichever other entry it is a wait of.
+  wait_op* sent_up_to_ = nullptr;  // As in `item_entry`. The other kinds of entry share this one.
   bool behind_ = false;            // The latest tick used up its budget.
   pace pace_;
   catch_up catch_up_;

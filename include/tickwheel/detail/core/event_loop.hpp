@@ -12,6 +12,7 @@ class wait_op;
 struct tick_times {
   time_point set_for;  ///< The time of the wake-up that has come.
   time_point horizon;  ///< I/O that was ready by this time is ahead of whatever the tick sends.
+  bool left_unset = false;  ///< No next wake-up is set, and `engine::note_poll` was not called.
 };
 
 /// What the engine needs from Asio. Nothing here calls back into the engine before it returns, and
@@ -21,9 +22,6 @@ class event_loop : pinned {
   /// Has `engine::tick` called after the first poll from `when` on. That does not keep `run()`
   /// alive, and the context must have other work during this call.
   virtual void wake_at(time_point when) noexcept = 0;
-
-  /// Whether such a poll calls `engine::note_poll`, as everywhere but on Windows.
-  [[nodiscard]] virtual bool has_reactor() const noexcept = 0;
 
   /// Queues `engine::tick`, unless it is queued already. For virtual time.
   virtual void post_tick(const tick_times& times) noexcept = 0;

@@ -33,6 +33,9 @@ class item_entry : public dynamic_entry {
   /// on.
   bool left_to_slice = false;
 
+  /// A wait has been cancelled. The next is queued behind it, and not delivered within a slice.
+  bool follows_ended = false;
+
  protected:
   item_entry() noexcept : dynamic_entry(entry_kind::items) {}
   ~item_entry() = default;

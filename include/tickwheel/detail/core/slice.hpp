@@ -37,6 +37,11 @@ class slice : pinned {
     return std::max(core_.now(held), at_least_) < ends_ && !core_.stopped(held);
   }
 
+  /// Begins its time afresh, after preparations that must not use it up.
+  void restart(const held_lock& held) noexcept {
+    ends_ = later_by(core_.now(held), between(began_, ends_));
+  }
+
   /// The tool is queueing its operation again, which will wait in line from now.
   void note_queued(const held_lock& /*held*/) const noexcept {
     queued_at_ = core_.pace_.without_slices(began_);

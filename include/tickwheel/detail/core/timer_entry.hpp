@@ -9,7 +9,7 @@
 //           until `schedule::flush` looks at a batch of them together. An alarm in this state has
 //           been withdrawn.
 //   parked  Out of its slot, and waiting for the tick or the marker.
-//   sent    All that it has to deliver is in Asio's queues.
+//   sent    The tick has nothing to send for it: its waits, or the alarm, are on their way.
 //
 // Ownership
 //   The user's timer owns the entry. While it is idle its owner may use it freely, and otherwise

@@ -70,7 +70,10 @@ class wait_op : pinned {
   std::atomic<outcome> result{outcome::fired};
   route way : 2;
   bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives.
-  bool away : 1 = false;  ///< It has left for its executor, and holds no work on the context.
+
+  /// It has left the context's queue for its executor, and holds no work on the context. Only the
+  /// wait of a `fixed` entry does that.
+  bool away : 1 = false;
 
  protected:
   explicit wait_op(route by) noexcept : way(by) {}
