@@ -3,6 +3,8 @@
 
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
+#include <tickwheel/async_sleep.hpp>
+#include <tickwheel/deadline.hpp>
 #include <tickwheel/run_virtual.hpp>
 #include <tickwheel/timeout.hpp>
 
@@ -83,8 +85,8 @@ asio::awaitable<response> get_with_retries(connection_pool& pool) {
   const auto overloaded = [](const response& answer) { return answer.status == 503; };
   const tickwheel::judged_attempt attempt{get, overloaded};
 
-  // Without discard_rejected, the 503 would keep the connection that the next attempt needs.
-  const tickwheel::retry_policy policy{.max_attempts = 5, .discard_rejected = true};
+  // A 503 is destroyed before the delay, so its connection goes back to the pool.
+  const tickwheel::retry_policy policy{.max_attempts = 5};
   const auto ex = co_await asio::this_coro::executor;
   co_return co_await tickwheel::async_retry(ex, policy, attempt, asio::use_awaitable);
 }
@@ -96,7 +98,7 @@ asio::awaitable<void> roll_back() {
   std::cout << "rolled back\n";
 }
 
-// [shield]
+// [clean_up]
 asio::awaitable<void> upload_or_roll_back() {
   std::exception_ptr failure;
   try {
@@ -104,12 +106,12 @@ asio::awaitable<void> upload_or_roll_back() {
   } catch (...) {
     failure = std::current_exception();
   }
-  // No cancellation gets through from here on, so the clean-up needs a limit of its own.
-  co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
+  // The reset takes the cancellation, which is then not repeated. The clean-up has its own limit.
+  co_await asio::this_coro::reset_cancellation_state();
   co_await tickwheel::timeout(30s, roll_back());
   std::rethrow_exception(failure);
 }
-// [/shield]
+// [/clean_up]
 
 asio::awaitable<void> tour() {
   co_await handle_request();

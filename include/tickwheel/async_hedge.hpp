@@ -20,7 +20,8 @@ namespace tickwheel {
 ///
 /// Executor: the handler's, else `ex`.
 /// Cancellation: every type is passed to the running attempts, and no further one starts.
-/// Threads: on several threads, `ex` and the handler's executor must be strands.
+/// Threads: any executor will do. If it is not a strand, the hedge makes one, which its attempts
+/// share.
 /// Lifetime: `attempt` is kept until completion, and is not moved, so a coroutine lambda may use
 /// its captures.
 template <detail::attempt_function Attempt, detail::executor_source Source,

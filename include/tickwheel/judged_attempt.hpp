@@ -14,9 +14,6 @@ namespace tickwheel {
 /// `exception_ptr`. It returns `false` to accept them. To reject them it returns `true`,
 /// `retry_decision::after(delay)` or `retry_decision::no_more()`. When the attempts run out, the
 /// caller gets the last results as they are.
-///
-/// Rejected results are kept until the next attempt has ended. If they hold a pooled connection,
-/// set the policy's `discard_rejected`, or the next attempt may wait for it for ever.
 template <std::move_constructible Attempt, std::move_constructible Judge>
 struct judged_attempt {
   /// Keeps both functions.

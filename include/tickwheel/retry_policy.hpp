@@ -50,15 +50,16 @@ struct retry_decision {
   }
 
   /// The attempt has failed, and the server wants no further one. Unlike `false`, this lets the
-  /// running attempts of a hedge finish. Its `retry` is false, and its `delay` is the maximum.
+  /// running attempts of a hedge finish.
   static retry_decision no_more() noexcept {
     retry_decision decision(false);
-    decision.delay = std::chrono::nanoseconds::max();
+    decision.is_no_more = true;
     return decision;
   }
 
   bool retry;                                     ///< Whether to try again.
   std::optional<std::chrono::nanoseconds> delay;  ///< What `after` set, in place of the policy's.
+  bool is_no_more = false;  ///< Whether `no_more` made it. Then `retry` is false.
 };
 
 /// When to try again. A value out of range throws `std::invalid_argument` where it is first used.
@@ -67,13 +68,14 @@ struct retry_policy {
   clamped_duration max = std::chrono::seconds(30);            ///< The cap. At least `initial`.
   double multiplier = 2.0;                                    ///< Finite, and at least 1.
   jitter_mode jitter = jitter_mode::full;                     ///< How delays are spread.
-  std::size_t max_attempts = 8;      ///< Includes the first. Zero: no limit.
-  clamped_duration attempt_limit{};  ///< Time for each attempt. Zero: no limit.
+  std::size_t max_attempts = 8;  ///< Includes the first. Zero: no limit.
 
-  /// Time for all attempts and delays. Zero: no limit.
-  ///
-  /// Never set it to the time that is left, which may be zero or less. Set `deadline` instead.
-  clamped_duration total_limit{};
+  /// Time for each attempt. Unset: no limit. With zero or less, the result is `error::timeout` at
+  /// once.
+  std::optional<clamped_duration> attempt_limit = std::nullopt;
+
+  /// Time for all attempts and delays. Unset: no limit. Zero or less has passed already.
+  std::optional<clamped_duration> total_limit = std::nullopt;
 
   double jitter_factor = 0.2;  ///< For `jitter_mode::proportional`. From 0 to 1.
 
@@ -95,17 +97,17 @@ struct retry_policy {
   /// passed already, no attempt starts, and the result is `error::timeout`.
   clamped_time_point deadline = std::chrono::steady_clock::time_point::max();
 
-  /// Destroys the results of a failed or rejected attempt before the next delay and attempt. Set it
-  /// if they hold something that the next attempt needs, such as a pooled connection.
+  /// Destroys the results of a failed or rejected attempt before the delay, so that what they hold,
+  /// such as a pooled connection, is free. If the retry ends in that delay, the handler gets an
+  /// error and default-constructed values.
   ///
-  /// The last attempt's results still reach the handler. If the retry ends with none, the handler
-  /// gets an error and default-constructed values.
-  bool discard_rejected = false;
+  /// If this is false, or there are no such values, they are kept until the next attempt starts.
+  bool discard_rejected = true;
 
   /// How long a cancelled attempt may clean up before the cancellation is repeated. Zero or more.
   ///
-  /// If unset, it is five seconds for a coroutine that has reset its cancellation state and for a
-  /// deferred operation that completes with an `exception_ptr`, and otherwise zero.
+  /// If unset, a coroutine that resets its cancellation state once it is cancelled takes as long as
+  /// it needs. Where such a reset cannot be seen, it has five seconds. Anything else has none.
   std::optional<clamped_duration> grace = std::nullopt;
 };
 

@@ -3,6 +3,7 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/clamped_duration.hpp>
+#include <tickwheel/deadline.hpp>
 #include <tickwheel/detail/timeout/limited_coroutine.hpp>
 #include <tickwheel/time_budget.hpp>
 
@@ -29,11 +30,11 @@ namespace tickwheel {
 ///
 /// Executor: that of `token`, else the operation's. The cancellation is emitted there.
 /// Cancellation: passed on to the operation. The limit itself emits `type`.
-/// Threads: on several threads, a composed operation or a coroutine needs a strand to be cancelled.
-///
-/// Lifetime: **the I/O object must stay alive, and must not be moved, until the handler runs**,
-/// since Asio's cancellation handler points into it. To end the operation early, `close()` or
-/// `cancel()` the object.
+/// Threads: a coroutine that is passed in place of a token runs on a strand. Under a token, a
+/// composed operation on several threads needs one of its own, as for any cancellation in Asio.
+/// Lifetime: as with `asio::cancel_after`, the I/O object has to stay alive and in place until the
+/// handler runs, since Asio's cancellation handler points into it. To end the operation early,
+/// `close()` or `cancel()` the object.
 ///
 /// The limit cannot end an operation that ignores cancellation, or one that never has to wait.
 template <class Token = detail::asio::deferred_t>
@@ -70,8 +71,7 @@ template <class Token = detail::asio::deferred_t>
     const time_budget& budget, Token&& token = Token(),
     detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal,
     detail::call_site where = detail::call_site::current()) {
-  return detail::apply_limit<detail::time_point>(detail::no_executor(), budget.expiry(), where,
-                                                 std::forward<Token>(token), type);
+  return tickwheel::deadline(budget, std::forward<Token>(token), type, where);
 }
 
 /// As above, with the limit on the wheel of an executor or a context.
@@ -80,8 +80,8 @@ template <detail::executor_source Source, class Token = detail::asio::deferred_t
     Source&& source, const time_budget& budget, Token&& token = Token(),
     detail::asio::cancellation_type type = detail::asio::cancellation_type::terminal,
     detail::call_site where = detail::call_site::current()) {
-  return detail::apply_limit<detail::time_point>(detail::executor_of(source), budget.expiry(),
-                                                 where, std::forward<Token>(token), type);
+  return tickwheel::deadline(detail::executor_of(source), budget, std::forward<Token>(token), type,
+                             where);
 }
 
 }  // namespace tickwheel

@@ -42,8 +42,6 @@ backoff::backoff(const retry_policy& policy)
           "one of the jitter_mode values");
   require(jitter_factor_ >= 0 && jitter_factor_ <= 1, "retry_policy::jitter_factor", jitter_factor_,
           "from 0 to 1");
-  detail::require_limit("retry_policy::attempt_limit", policy.attempt_limit);
-  detail::require_limit("retry_policy::total_limit", policy.total_limit);
 }
 
 nanoseconds backoff::capped(double count) const noexcept {

@@ -7,8 +7,18 @@
 namespace tickwheel::detail {
 namespace {
 
-time_point end_of(duration limit, time_point now) noexcept {
-  return limit == duration::zero() ? never : later_by(now, limit);
+time_point end_of(std::optional<duration> limit, time_point now) noexcept {
+  return limit ? later_by(now, *limit) : never;
+}
+
+std::string text_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& known) {
+    return known.what();
+  } catch (...) {
+    return "an exception of unknown type";
+  }
 }
 
 void require_grace(std::string_view field, std::optional<duration> grace) {
@@ -20,7 +30,6 @@ retry_policy as_retries(hedge_policy& policy) {
   require(policy.delay.count() >= 0, "hedge_policy::delay", policy.delay, "zero or more");
   require(policy.max_attempts >= 1 && policy.max_attempts <= 1000, "hedge_policy::max_attempts",
           policy.max_attempts, "from 1 to 1000");
-  require_limit("hedge_policy::attempt_limit", policy.attempt_limit);
   require_grace("hedge_policy::grace", policy.grace);
   return {.initial = duration::zero(),
           .jitter = jitter_mode::none,
@@ -36,6 +45,12 @@ retry_policy as_retries(hedge_policy& policy) {
 
 }  // namespace
 
+std::string describe_earlier(const retry_failure& failure) {
+  const std::string attempt = "after attempt " + std::to_string(failure.attempt);
+  return attempt +
+         (failure.exception ? " failed (" + text_of(failure.exception) + ")" : " was rejected");
+}
+
 retry_plan::retry_plan(retry_policy policy)
     : policy_(std::move(policy)), delays_(policy_), give_up_at_(policy_.deadline) {
   require_grace("retry_policy::grace", policy_.grace);
@@ -46,8 +61,14 @@ retry_plan::retry_plan(hedge_policy policy) : retry_plan(as_retries(policy)) {
   charges_hedges_ = policy.charge_hedges;
 }
 
+void retry_plan::begin(time_point now) noexcept {
+  give_up_at_ = std::min(give_up_at_, end_of(policy_.total_limit, now));
+  // If no attempt would have any time, it is no use to wait for the next.
+  if (end_of(policy_.attempt_limit, now) <= now) give_up_at_ = std::min(give_up_at_, now);
+}
+
 time_point retry_plan::begin_attempt(time_point now) noexcept {
-  if (++attempts_ == 1) give_up_at_ = std::min(give_up_at_, end_of(policy_.total_limit, now));
+  ++attempts_;
   return std::min(give_up_at_, end_of(policy_.attempt_limit, now));
 }
 
@@ -70,9 +91,9 @@ void retry_plan::succeeded() const noexcept {
 retry_plan::verdict retry_plan::failed(const retry_failure& failure,
                                        std::optional<retry_decision> judged, time_point now) {
   if (!judged) judged = policy_.retry_if ? policy_.retry_if(failure) : true;
-  if (says_no_more(*judged)) told_no_more_ = true;
+  if (judged->is_no_more) told_no_more_ = true;
   // A failure that is not worth retrying says nothing about the server's health.
-  if (!judged->retry && !says_no_more(*judged)) return {action::give_up};
+  if (!judged->retry && !judged->is_no_more) return {action::give_up};
   if (policy_.budget && !policy_.budget->record_failure()) return {action::no_more};
   if (told_no_more_ || attempts_ == policy_.max_attempts) return {action::no_more};
   // One hedged attempt's failure does not cut short the pause that another's asked for.

@@ -20,6 +20,21 @@ const error_code timed_out = error::timeout;
 struct connected : virtual_context {
   connected() { join_sockets(socket, peer); }
 
+  /// An operation that ends only when it is cancelled, and calls `on_emit` then.
+  template <class OnEmit, class Token>
+  auto until_cancelled(OnEmit on_emit, Token&& token) {
+    const auto begin = [this, on_emit](auto handler) {
+      const auto timer = std::make_shared<wheel_timer>(io, 1h);
+      asio::get_associated_cancellation_slot(handler).assign(
+          [on_emit, timer](asio::cancellation_type) {
+            if (timer->cancel() != 0) on_emit();
+          });
+      timer->async_wait(
+          asio::bind_cancellation_slot(asio::cancellation_slot(), std::move(handler)));
+    };
+    return asio::async_initiate<Token, void(error_code)>(begin, token);
+  }
+
   local_socket socket{io};
   local_socket peer{io};
   std::array<char, 3> data{};
@@ -107,7 +122,42 @@ BOOST_AUTO_TEST_CASE(an_erased_handler_with_no_executor_runs_on_that_of_its_oper
   CHECK_EACH(results, (codes{ok, timed_out, ok, ok}));
 }
 
+#if !defined(TICKWHEEL_ASIO_NO_DEPRECATED)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Newer Asio deprecates `wrap`.
+BOOST_AUTO_TEST_CASE(the_limits_of_attempts_are_emitted_inside_a_wrapping_strand) {
+  asio::io_context::strand strand(io);
+  numbers inside;
+  const auto note_place = [&] { inside.push_back(strand.running_in_this_thread() ? 1 : 0); };
+  const auto attempt = [&] { return until_cancelled(note_place, asio::deferred); };
+  const auto wrapped = strand.wrap(note(results));
+  async_retry(io, {.max_attempts = 2, .attempt_limit = 1s}, attempt, wrapped);
+  async_hedge(io, {.attempt_limit = 1s}, attempt, wrapped);
+  async_retry(io, {.total_limit = 1s}, attempt, asio::append(wrapped, 0));
+  run();
+  CHECK_EACH(inside, numbers(5, 1));
+  CHECK_EACH(results, codes(3, timed_out));
+}
+#pragma GCC diagnostic pop
+#endif
+
 #if defined(TICKWHEEL_HAS_INVOKE_HOOK)
+BOOST_AUTO_TEST_CASE(so_is_a_timeout_in_a_composed_operation) {
+  asio::io_context::strand strand(io);
+  bool inside = false;
+  const auto note_place = [&] { inside = strand.running_in_this_thread(); };
+  auto wrapped = strand.wrap(note(results));
+  asio::async_compose<decltype(wrapped), void(error_code)>(
+      [&](auto& self, error_code ec = {}) {
+        if (ec) return self.complete(ec);
+        until_cancelled(note_place, timeout(io, 1s, std::move(self)));
+      },
+      wrapped, io);
+  run();
+  BOOST_TEST(inside);
+  CHECK_EACH(results, codes{timed_out});
+}
+
 BOOST_AUTO_TEST_CASE(steps_run_inside_a_wrapping_strand) {
   asio::io_context::strand strand(io);
   numbers inside;

@@ -2,6 +2,7 @@
 
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
+#include <tickwheel/async_sleep.hpp>
 #include <tickwheel/timed_stream.hpp>
 #include <tickwheel/timeout.hpp>
 
@@ -157,22 +158,56 @@ BOOST_FIXTURE_TEST_CASE(repeats_grow_rare_and_are_not_needed_if_the_first_works,
   BOOST_CHECK(detail::next_repeat(first, first + 100h, false) == first + 100h + 1s);
 }
 
-BOOST_AUTO_TEST_CASE(a_goodbye_has_five_seconds_under_co_spawn_and_a_shielded_one_has_for_ever) {
-  const auto outcome = [](int form, nanoseconds goodbye, bool shielded) {
+BOOST_AUTO_TEST_CASE(a_clean_up_after_a_reset_is_left_alone_where_the_reset_can_be_seen) {
+  const auto outcome = [](int form, nanoseconds takes, bool shielded) {
     limits c;
-    const auto body = [&] { return c.tidy_up(goodbye, shielded); };
+    const auto body = [&] { return c.tidy_up(takes, shielded); };
     if (form == 0) asio::co_spawn(c.io, body(), timeout(1s, asio::detached));
     if (form == 1) async_retry(c.io, {.attempt_limit = 1s}, body, asio::detached);
     if (form == 2) asio::co_spawn(c.io, timeout(1s, body()), asio::detached);
     c.run();
     return c.times.at(0);
   };
-  for (const int form : {0, 1}) {
-    BOOST_TEST(outcome(form, 4s, false) == 5000);
-    BOOST_TEST(outcome(form, 1min, false) == -6000);
-  }
-  BOOST_TEST(outcome(2, 4s, false) == -1001);
+  BOOST_TEST(outcome(0, 4s, false) == 5000);
+  BOOST_TEST(outcome(0, 1min, false) == -6000);
+  for (const int form : {1, 2}) BOOST_TEST(outcome(form, 1min, false) == 61'000);
   for (const int form : {0, 1, 2}) BOOST_TEST(outcome(form, 1min, true) == 61'000);
+}
+
+BOOST_FIXTURE_TEST_CASE(the_repeats_of_an_outer_limit_leave_it_alone_too, limits) {
+  const auto body = [this] { return tidy_up(1min, false); };
+  const auto retried = [&]() -> awaitable<void> {
+    co_await async_retry(ex, {}, body, use_awaitable);
+  };
+  asio::co_spawn(io, timeout(1s, timeout(1h, body())), asio::detached);
+  asio::co_spawn(io, timeout(2s, retried()), asio::detached);
+  run();
+  CHECK_EACH(times, (numbers{61'000, 62'000}));
+}
+
+BOOST_FIXTURE_TEST_CASE(but_each_cancellation_of_the_callers_own_gets_through, limits) {
+  asio::cancellation_signal signal;
+  asio::co_spawn(io, timeout(1h, tidy_up(1min, false)),
+                 asio::bind_cancellation_slot(signal.slot(), asio::detached));
+  for (int i = 0; i < 2; ++i) {
+    pass(10ms);
+    signal.emit(asio::cancellation_type::terminal);
+  }
+  run();
+  CHECK_EACH(times, numbers{-20});
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reset_before_the_cancellation_does_not_stop_the_repeats, limits) {
+  const forgetful_layer slow{{ex, {2s}}};
+  const auto body = [&]() -> awaitable<void> {
+    co_await asio::this_coro::reset_cancellation_state(asio::enable_total_cancellation());
+    co_await read(slow);
+  };
+  asio::co_spawn(io, timeout(1s, body()),
+                 [&](const std::exception_ptr& e) { results.push_back(thrown_code(e)); });
+  run();
+  CHECK_EACH(results, codes{timed_out});
+  BOOST_TEST(elapsed_ms() == 6000);
 }
 
 BOOST_AUTO_TEST_CASE(after_a_real_stall_replies_are_seen_before_any_limit_is_judged) {

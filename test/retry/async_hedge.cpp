@@ -97,13 +97,20 @@ BOOST_AUTO_TEST_CASE(a_low_budget_allows_no_hedge) {
 BOOST_AUTO_TEST_CASE(the_deadline_ends_them_all_and_with_no_time_left_none_starts) {
   policy.deadline = time_budget(io, 70ms);
   hedge({{1h, ok}, {1h, ok}});
-  BOOST_TEST(log == "0 start 1; 50 start 2; 70 cancel 1; 70 cancel 2; 70 done 1; ");
+  BOOST_TEST(log == "0 start 1; 50 start 2; 70 cancel 1; 70 cancel 2; 70 done 2; ");
   log.clear();
   begin({});
   BOOST_TEST(log.empty());
   run();
   BOOST_TEST(log == "70 done 0; ");
   CHECK_EACH(results, codes(2, error::timeout));
+}
+
+BOOST_AUTO_TEST_CASE(an_attempt_limit_of_zero_has_passed) {
+  policy.attempt_limit = 0s;
+  hedge({});
+  BOOST_TEST(log == "0 done 0; ");
+  CHECK_EACH(results, codes{error::timeout});
 }
 
 BOOST_AUTO_TEST_CASE(cancellation_reaches_every_attempt) {

@@ -1,4 +1,5 @@
 #include <tickwheel/async_retry.hpp>
+#include <tickwheel/async_sleep.hpp>
 #include <tickwheel/timeout.hpp>
 
 #include "support/fixture.hpp"
@@ -81,14 +82,40 @@ BOOST_AUTO_TEST_CASE(a_slow_attempt_is_cut_short_and_retried) {
   CHECK_EACH(results, codes{ok});
 }
 
-BOOST_AUTO_TEST_CASE(the_total_limit_reports_the_last_real_failure) {
+BOOST_AUTO_TEST_CASE(the_total_limit_reports_the_attempt_that_it_cut_short) {
   policy.total_limit = 1s;
   takes = {0ms, 1h};
   retry();
   BOOST_TEST(elapsed_ms() == 1000);
-  BOOST_TEST(reported == 1U);
-  retry();
-  CHECK_EACH(results, (codes{refused, error::timeout}));
+  BOOST_TEST(reported == 2U);
+  CHECK_EACH(results, codes{error::timeout});
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_of_zero_or_less_has_passed) {
+  const auto budget = std::make_shared<retry_budget>(10);
+  for (const nanoseconds left : {0ns, -1ns, nanoseconds::min()}) {
+    async_retry(io, {.total_limit = left, .budget = budget}, attempt(), note(results));
+    async_retry(io, {.attempt_limit = left, .budget = budget}, attempt(), note(results));
+  }
+  BOOST_TEST(results.empty());
+  run();
+  CHECK_EACH(results, codes(6, error::timeout));
+  BOOST_TEST(starts.empty());
+  BOOST_TEST(elapsed_ms() == 0);
+  BOOST_TEST(budget->tokens() == 10.0);
+}
+
+BOOST_AUTO_TEST_CASE(the_first_attempt_function_may_cancel) {
+  const auto cancel_then_start = [this, inner = attempt()] {
+    signal.emit(asio::cancellation_type::terminal);
+    return inner();
+  };
+  takes = {1h};
+  async_retry(io, policy, cancel_then_start,
+              asio::bind_cancellation_slot(signal.slot(), note(results)));
+  run();
+  CHECK_EACH(results, codes{aborted});
+  BOOST_TEST(elapsed_ms() == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_delay_past_the_total_limit_is_not_waited_out) {

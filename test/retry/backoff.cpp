@@ -93,7 +93,6 @@ BOOST_AUTO_TEST_CASE(bad_policies_name_the_field) {
   CHECK_THROWS_WITH(backoff({.multiplier = nan}), invalid_argument, "multiplier is nan");
   CHECK_THROWS_WITH(backoff({.initial = 2s, .max = 1s}), invalid_argument, "max is 1 s");
   CHECK_THROWS_WITH(backoff({.initial = -1ms}), invalid_argument, "initial is -1 ms");
-  CHECK_THROWS_WITH(backoff({.total_limit = -1s}), invalid_argument, "total_limit");
   CHECK_THROWS_WITH(backoff({.jitter_factor = 2}), invalid_argument, "jitter_factor is 2");
   CHECK_THROWS_WITH(retry_budget(0, 1), invalid_argument, "max_tokens is 0");
 }

@@ -2,6 +2,7 @@
 
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
+#include <tickwheel/async_sleep.hpp>
 
 #include "support/fixture.hpp"
 
@@ -84,20 +85,33 @@ struct service : virtual_context {
 
 BOOST_FIXTURE_TEST_SUITE(discarding, service)
 
-BOOST_AUTO_TEST_CASE(by_default_a_rejected_reply_is_kept_in_case_nothing_better_comes) {
+BOOST_AUTO_TEST_CASE(a_reply_that_is_kept_lasts_until_the_next_attempt_starts) {
   pool_size = 1;
   answers = {{5ms, overloaded}, {5ms, 200}};
-  retries.total_limit = 1s;
+  retries.discard_rejected = false;
   retry();
-  run();
-  CHECK_EACH(sent, numbers{0});
-  CHECK_EACH(ended, (numbers{1000, overloaded}));
+  pass(104ms);
+  BOOST_TEST(connections_in_use() == 1);
+  run_virtual_for(io, 1s);
+  CHECK_EACH(ended, (numbers{120, 200}));
+}
+
+BOOST_AUTO_TEST_CASE(so_does_an_exception_that_holds_a_connection) {
+  const auto throws_once = [this](attempt_info info) -> awaitable<response> {
+    response reply = co_await request(info.number);
+    if (info.number == 1) std::rethrow_exception(std::make_exception_ptr(std::move(reply)));
+    co_return reply;
+  };
+  pool_size = 1;
+  answers = {{5ms, overloaded}, {5ms, 200}};
+  async_retry(io, retries, throws_once, handler());
+  run_virtual_for(io, 1s);
+  CHECK_EACH(ended, (numbers{120, 200}));
 }
 
 BOOST_AUTO_TEST_CASE(a_retry_frees_the_connection_before_its_pause) {
   pool_size = 1;
   answers = {{5ms, overloaded}, {5ms, 200}};
-  retries.discard_rejected = true;
   retry();
   pass(5ms);
   BOOST_TEST(connections_in_use() == 0);
@@ -109,7 +123,6 @@ BOOST_AUTO_TEST_CASE(a_retry_frees_the_connection_before_its_pause) {
 BOOST_AUTO_TEST_CASE(a_hedge_frees_it_before_the_next_attempt) {
   pool_size = 1;
   answers = {{5ms, overloaded}, {5ms, 200}};
-  hedges.discard_rejected = true;
   hedge();
   run();
   CHECK_EACH(sent, (numbers{0, 5}));
@@ -119,7 +132,7 @@ BOOST_AUTO_TEST_CASE(a_hedge_frees_it_before_the_next_attempt) {
 BOOST_AUTO_TEST_CASE(and_for_a_last_attempt_that_is_already_waiting_for_it) {
   pool_size = 1;
   answers = {{75ms, overloaded}, {5ms, 200}};
-  hedges = {.delay = 50ms, .discard_rejected = true};
+  hedges = {.delay = 50ms};
   hedge();
   run_virtual_for(io, 1s);
   CHECK_EACH(sent, (numbers{0, 80}));
@@ -128,7 +141,6 @@ BOOST_AUTO_TEST_CASE(and_for_a_last_attempt_that_is_already_waiting_for_it) {
 
 BOOST_AUTO_TEST_CASE(the_last_attempts_reply_reaches_the_caller) {
   answers = {{5ms, overloaded}};
-  retries.discard_rejected = hedges.discard_rejected = true;
   retry();
   hedge();
   run();
@@ -138,7 +150,6 @@ BOOST_AUTO_TEST_CASE(the_last_attempts_reply_reaches_the_caller) {
 
 BOOST_AUTO_TEST_CASE(a_discarded_reply_is_never_reported_as_a_success) {
   answers = {{5ms, overloaded}, {1h, 200}};
-  retries.discard_rejected = true;
   retries.total_limit = 1s;
   retry();  // The limit cuts the second attempt short.
   run();
@@ -153,19 +164,37 @@ BOOST_AUTO_TEST_CASE(a_discarded_reply_is_never_reported_as_a_success) {
   CHECK_EACH(results, (codes{error::timeout, error::timeout, aborted}));
 }
 
-BOOST_AUTO_TEST_CASE(a_real_failure_keeps_its_error) {
-  answers = {{5ms, refuses}, {1h, 200}};
-  retries.discard_rejected = true;
+BOOST_AUTO_TEST_CASE(a_real_failure_keeps_its_error_if_time_runs_out_in_the_pause) {
+  answers = {{5ms, refuses}};
   retries.total_limit = 1s;
   retry();
-  run();
+  pass(10ms);
+  advance(1s);
   CHECK_EACH(results, codes{asio::error::connection_refused});
 }
 
-BOOST_AUTO_TEST_CASE(results_that_nothing_can_stand_in_for_are_refused) {
-  const auto with_reference = [this] { return asio::deferred.values(ok, std::ref(pool_size)); };
-  CHECK_THROWS_WITH(async_retry(io, {.discard_rejected = true}, with_reference, note(results)),
-                    std::invalid_argument, "discard_rejected needs results with default");
+BOOST_AUTO_TEST_CASE(results_that_cannot_be_made_up_are_retried_hedged_and_let_go) {
+  const auto fails_once = [this](attempt_info info) {
+    return async_sleep(ex, 5ms, asio::deferred([this, info](error_code ec) {
+                         sent.push_back(connections_in_use());
+                         if (!ec && info.number == 1) ec = asio::error::eof;
+                         return asio::deferred.values(ec, pool, std::ref(pool_size));
+                       }));
+  };
+  auto done = asio::bind_cancellation_slot(signal.slot(), note(results));
+  async_retry(io, retries, fails_once, done);
+  run();
+  async_hedge(io, hedges, fails_once, done);
+  run();
+  CHECK_EACH(sent, numbers(4, 0));
+  async_retry(io, retries, fails_once, done);
+  pass(10ms);
+  signal.emit(asio::cancellation_type::terminal);
+  run();
+  async_hedge(io, hedges, fails_once, done);
+  signal.emit(asio::cancellation_type::terminal);
+  run();
+  CHECK_EACH(results, (codes{ok, ok, aborted, aborted}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -177,7 +206,7 @@ BOOST_AUTO_TEST_CASE(charged_hedges_stay_near_the_budgets_ratio) {
     service slow;
     slow.answers = {{400ms, 200}};
     slow.hedges.budget = std::make_shared<retry_budget>(10, 0.1);
-    slow.hedges.charge_hedges = charged;
+    if (!charged) slow.hedges.charge_hedges = false;
     for (int i = 0; i < 200; ++i) {
       slow.hedge();
       slow.run();
@@ -193,7 +222,6 @@ BOOST_AUTO_TEST_CASE(charged_hedges_stay_near_the_budgets_ratio) {
 BOOST_AUTO_TEST_CASE(an_attempt_that_follows_a_failure_is_charged_once) {
   answers = {{1h, 200}, {5ms, overloaded}, {5ms, 200}};
   hedges.budget = std::make_shared<retry_budget>(10, 0.5);
-  hedges.charge_hedges = true;
   hedge();
   run();
   CHECK_EACH(sent, (numbers{0, 50, 55}));
@@ -219,6 +247,10 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_FIXTURE_TEST_SUITE(no_more, service)
 
+BOOST_AUTO_TEST_CASE(it_is_not_a_delay) {
+  BOOST_TEST(!retry_decision::no_more().delay.has_value());
+}
+
 BOOST_AUTO_TEST_CASE(a_running_attempt_may_still_win) {
   answers = {{200ms, 200}, {10ms, refuses}};
   hedges.retry_if = [](const retry_failure&) { return retry_decision::no_more(); };
@@ -239,7 +271,6 @@ BOOST_AUTO_TEST_CASE(its_failure_starts_nothing_and_ends_the_hedge) {
 BOOST_AUTO_TEST_CASE(a_retry_ends_with_that_reply_and_counts_it_as_a_failure) {
   answers = {{10ms, send_no_more}};
   retries.budget = std::make_shared<retry_budget>(10, 0.1);
-  retries.discard_rejected = true;
   retry();
   run();
   CHECK_EACH(ended, (numbers{10, send_no_more}));
@@ -275,6 +306,16 @@ BOOST_AUTO_TEST_CASE(so_has_a_hedges_loser) {
   async_hedge(io, hedges, second_wins, asio::detached);
   run();
   CHECK_EACH(ended, numbers{-2050});
+}
+
+BOOST_AUTO_TEST_CASE(a_win_does_not_cut_short_an_attempt_that_is_cleaning_up_after_its_limit) {
+  const auto second_wins = [this](attempt_info info) -> awaitable<void> {
+    if (info.number == 1) co_return co_await tidy_up(1min, true);
+    co_await async_sleep(75ms, use_awaitable);
+  };
+  async_hedge(io, {.delay = 50ms, .attempt_limit = 100ms}, second_wins, asio::detached);
+  run();
+  CHECK_EACH(ended, numbers{60'100});
 }
 
 BOOST_AUTO_TEST_CASE(a_negative_one_is_refused) {

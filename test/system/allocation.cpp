@@ -192,7 +192,9 @@ BOOST_AUTO_TEST_CASE(a_failed_allocation_costs_at_most_its_own_operation) {
     books.start([&] { async_sleep(c.ex, 1h, timeout(1s, books.handler())); });
     books.start([&] { async_sleep(strand, 1s, timeout(1h, books.handler())); });
     books.start([&] {
-      async_retry(c.ex, {.max_attempts = 2, .attempt_limit = 1s}, hang, books.handler());
+      // On a strand, so that the retry makes none: Asio's make_strand crashes if it cannot
+      // allocate.
+      async_retry(strand, {.max_attempts = 2, .attempt_limit = 1s}, hang, books.handler());
     });
   });
 }

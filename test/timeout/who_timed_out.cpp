@@ -2,6 +2,7 @@
 
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
+#include <tickwheel/async_sleep.hpp>
 #include <tickwheel/deadline.hpp>
 #include <tickwheel/timeout.hpp>
 
@@ -87,10 +88,28 @@ BOOST_FIXTURE_TEST_CASE(the_limits_of_attempts_name_the_users_call, reporting) {
   const int first = __LINE__ + 1;
   async_retry(io, {.max_attempts = 2, .attempt_limit = 1s}, hang, report());
   async_hedge(io, {.attempt_limit = 5s}, hang, report());
-  async_retry({io}, {.total_limit = 9s}, hang, report());
+  async_retry(io, {.total_limit = 9s}, hang, report());
   run();
   CHECK_EACH(said, (strings{set_at("limit of 1 s", first), set_at("limit of 5 s", first + 1),
                             set_at("limit of 9 s", first + 2)}));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_deadline_also_names_the_failure_before_it, reporting) {
+  const auto throws_first = [](attempt_info info) -> awaitable<void> {
+    if (info.number == 1) throw std::runtime_error("no route");
+    co_await hang();
+  };
+  const auto ends_first = [](attempt_info info) -> awaitable<void> {
+    if (info.number != 1) co_await hang();
+  };
+  const judged_attempt rejected_first{ends_first, [] { return true; }};
+  const int first = __LINE__ + 1;
+  async_retry(io, {.initial = 0s, .total_limit = 1s}, throws_first, report());
+  async_hedge(io, {.deadline = start + 2s}, rejected_first, report());
+  run();
+  CHECK_EACH(said, (strings{set_at("limit of 1 s", first) + ", after attempt 1 failed (no route)",
+                            set_at("limit of 2 s", first + 1) + ", after attempt 1 was rejected"}));
+  CHECK_EACH(results, codes(2, error::timeout));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_cancellation_from_outside_blames_no_limit, reporting) {

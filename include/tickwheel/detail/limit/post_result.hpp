@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tickwheel/detail/asio/handler_executor.hpp>
+#include <tickwheel/detail/asio/hooks.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(bind_allocator.hpp)
 #include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
@@ -10,15 +11,22 @@
 
 namespace tickwheel::detail {
 
+template <class Handler, class... Results>
+struct call_with_results {
+  void operator()() { std::apply(std::move(handler), std::move(results)); }
+
+  Handler handler;
+  std::tuple<Results...> results;
+};
+
 /// Calls `handler(results...)` on the handler's executor, else `io`; inline if already there.
 template <executor IoExecutor, class Handler, class... Results>
 void dispatch_result(const IoExecutor& io, Handler handler, std::tuple<Results...> results) {
   const auto ex = handler_executor(handler, io);
   const auto allocator = asio::get_associated_allocator(handler);
-  auto call = [handler = std::move(handler), results = std::move(results)]() mutable {
-    std::apply(std::move(handler), std::move(results));
-  };
-  asio::dispatch(ex, asio::bind_allocator(allocator, std::move(call)));
+  call_with_results<Handler, Results...> call{std::move(handler), std::move(results)};
+  auto by_hook = [call = std::move(call)]() mutable { invoke_by_hook(call, call.handler); };
+  asio::dispatch(ex, asio::bind_allocator(allocator, std::move(by_hook)));
 }
 
 /// An executor that can be told never to run a function inline.

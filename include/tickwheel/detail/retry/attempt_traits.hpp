@@ -3,13 +3,12 @@
 // How to call an attempt function, start what it returns, and judge its results.
 
 #include <tickwheel/attempt_info.hpp>
+#include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/timeout/limited_coroutine.hpp>
 #include <tickwheel/judged_attempt.hpp>
 #include <tickwheel/retry_policy.hpp>
 
 #include <concepts>
-#include <memory>
-#include <optional>
 
 namespace tickwheel::detail {
 
@@ -47,34 +46,31 @@ retry_decision judge_results(judged_attempt<F, Judge>& judged, const Values&... 
 /// The limit on one attempt.
 struct attempt_limit {
   measured_deadline deadline;
-  std::optional<duration> grace;  ///< The policy's.
   call_site site;
+  repeat_rule rule;
 };
 
-template <bool Hedged, class Executor, class Grace, class Handler>
-auto attempt_token(const Executor& ex, const attempt_limit& limit, Grace usual, Handler handler) {
-  // A hedge waits for the attempts that it has cancelled, so they must not miss that.
-  using rule = std::conditional_t<Hedged, insistent<chosen_grace<Grace>>, chosen_grace<Grace>>;
+template <io_executor Executor, class Handler>
+auto attempt_token(const Executor& ex, attempt_limit limit, Handler handler) {
   return limit_token(ex, limit.deadline, limit.site, std::move(handler),
-                     asio::cancellation_type::terminal,
-                     rule{chosen_grace<Grace>{limit.grace, std::move(usual)}});
+                     asio::cancellation_type::terminal, std::move(limit.rule));
 }
 
 /// For a deferred operation. `prepare` runs the user's function, and `launch` starts its result.
+/// `strand` is `ensure_strand(ex)`.
 template <class Operation>
 struct operation_traits {
   using signature = asio::completion_signature_of_t<Operation>;
 
   template <class Attempt>
-  static Operation prepare(Attempt& attempt, const attempt_info& info) {
+  static Operation prepare(Attempt& attempt, const attempt_info& info, reset_watch& /*resets*/) {
     return call_attempt(attempt, info);
   }
 
-  template <bool Hedged, class Executor, class Handler>
-  static void launch(const Executor& ex, Operation operation, const attempt_limit& limit,
-                     Handler handler) {
-    std::move(operation)(
-        attempt_token<Hedged>(ex, limit, grace_for_coroutines(), std::move(handler)));
+  template <io_executor Executor, io_executor Strand, class Handler>
+  static void launch(const Executor& ex, const Strand& /*strand*/, Operation operation,
+                     attempt_limit limit, Handler handler) {
+    std::move(operation)(attempt_token(ex, std::move(limit), std::move(handler)));
   }
 };
 
@@ -90,47 +86,42 @@ struct spawn_signature<void> {
   using type = void(std::exception_ptr);
 };
 
-/// Asio's default filter, with a witness that goes when the coroutine resets its cancellation
-/// state.
-class witnessed_filter : public asio::enable_terminal_cancellation {
- public:
-  explicit witnessed_filter(std::shared_ptr<void> witness) noexcept
-      : witness_(std::move(witness)) {}
-
- private:
-  std::shared_ptr<void> witness_;
-};
-
 template <class T, class CoroutineExecutor>
 struct operation_traits<asio::awaitable<T, CoroutineExecutor>> {
   using signature = typename spawn_signature<T>::type;
-
-  struct prepared {
-    asio::awaitable<T, CoroutineExecutor> body;
-    grace_after_reset grace;
-  };
+  using coroutine = asio::awaitable<T, CoroutineExecutor>;
 
   template <class Attempt>
-  static prepared prepare(Attempt& attempt, const attempt_info& info) {
-    auto witness = std::make_shared<char>();
-    const grace_after_reset grace{witness};
-    return {run(attempt, info, witnessed_filter(std::move(witness))), grace};
+  static coroutine prepare(Attempt& attempt, const attempt_info& info, reset_watch& resets) {
+    return run(attempt, info, resets.make_filter());
   }
 
-  template <bool Hedged, class Executor, class Handler>
-  static void launch(const Executor& ex, prepared operation, const attempt_limit& limit,
+  template <io_executor Executor, io_executor Strand, class Handler>
+  static void launch(const Executor& ex, const Strand& strand, coroutine body, attempt_limit limit,
                      Handler handler) {
-    asio::co_spawn(
-        executor_or_context<CoroutineExecutor>(ex).get(), std::move(operation.body),
-        attempt_token<Hedged>(ex, limit, std::move(operation.grace), std::move(handler)));
+    const CoroutineExecutor own = [&] {
+      // Another type of executor cannot hold a strand, unless it is one.
+      if constexpr (std::same_as<CoroutineExecutor, asio::any_io_executor>) {
+        return to_any_executor(strand);
+      } else {
+        return executor_or_context<CoroutineExecutor>(ex).get();
+      }
+    }();
+    // The limit acts where the coroutine runs, so that no repeat is on its way during a reset.
+    const auto go_back = []<class... Results>(Handler step, Results... results) {
+      const auto steps = step.get_executor();
+      dispatch_result(steps, std::move(step), std::tuple<Results...>(std::move(results)...));
+    };
+    auto done = asio::bind_executor(own, intercept(std::move(handler), go_back));
+    asio::co_spawn(own, std::move(body), attempt_token(ex, std::move(limit), std::move(done)));
   }
 
  private:
   // By reference, so that a lambda's captures last from one attempt to the next.
   template <class Attempt>
-  static asio::awaitable<T, CoroutineExecutor> run(Attempt& attempt, attempt_info info,
-                                                   witnessed_filter filter) {
-    co_await asio::this_coro::reset_cancellation_state(std::move(filter));
+  static coroutine run(Attempt& attempt, attempt_info info, reset_watch::filter filter) {
+    co_await asio::this_coro::reset_cancellation_state(std::move(filter),
+                                                       asio::enable_terminal_cancellation());
     co_return co_await call_attempt(attempt, info);
   }
 };

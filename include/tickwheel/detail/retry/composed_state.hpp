@@ -1,14 +1,15 @@
 #pragma once
 
-#include <tickwheel/detail/asio/hooks.hpp>
 #include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/post_result.hpp>
-#include <tickwheel/detail/limit/serial_executor.hpp>
+#include <tickwheel/detail/limit/repeats.hpp>
+#include <tickwheel/detail/retry/step_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
+#include TICKWHEEL_ASIO_HEADER(bind_executor.hpp)
 #include TICKWHEEL_ASIO_HEADER(cancellation_signal.hpp)
 
 #include <atomic>
@@ -24,6 +25,9 @@ namespace tickwheel::detail {
 /// and calls the handler with `Derived::take_results()`. Steps use that allocator too, unless they
 /// are `Concurrent`: it need not be thread-safe.
 ///
+/// The steps and `Derived::cancel()` run one at a time, on `step_executor`. `Derived::begin()` runs
+/// on the caller's thread, so it touches nothing once it has started a step.
+///
 /// If the executor's context shuts down while a step is queued on another, `Derived::forget_io()`
 /// releases what it has of that context. The steps then do nothing, and the handler is destroyed.
 template <class Derived, class Handler, io_executor Executor, bool Concurrent>
@@ -31,8 +35,9 @@ class composed_state : pinned {
   using given_allocator = asio::associated_allocator_t<Handler>;
   using own_allocator =
       typename std::allocator_traits<given_allocator>::template rebind_alloc<Derived>;
-  using serial_type =
-      decltype(serial_executor(std::declval<Handler&>(), std::declval<Executor&>()));
+  using strand_type = decltype(ensure_strand(std::declval<Executor&>()));
+  using serial_type = decltype(step_executor(std::declval<Handler&>(), std::declval<Executor&>(),
+                                             std::declval<strand_type&>()));
 
  public:
   using link_type = slot_link<composed_state, spin_lock>;
@@ -49,14 +54,20 @@ class composed_state : pinned {
     block->watch_context();
     if (slot.is_connected()) slot.template emplace<link_type>(*block, block->link_lock_);
     block->begin();
+    block->end_start();
     self.end(false);
   }
 
   void cancel_requested(held_lock& held, asio::cancellation_type type) {
     if (type == asio::cancellation_type::none) return;
+    cancelled_.store(true, std::memory_order_relaxed);
+    if (starting_) {
+      held_back_ |= type;
+      return;
+    }
     share self(derived());
     held.unlock();
-    derived().cancel(type);
+    send_cancellation(type);
     self.end(false);
   }
 
@@ -66,23 +77,20 @@ class composed_state : pinned {
   ~composed_state() = default;
 
   [[nodiscard]] const Executor& executor() const noexcept { return io_->executor; }
+  [[nodiscard]] const strand_type& strand() const noexcept { return io_->strand; }
   [[nodiscard]] given_allocator allocator() const noexcept {
     return asio::get_associated_allocator(handler_);
   }
 
-  [[nodiscard]] serial_type serial() const noexcept {
-    if constexpr (has_serial_executor<Handler>) {
-      if (!io_) return handler_executor(handler_, asio::system_executor());
-      return handler_executor(handler_, executor());
-    } else {
-      return executor();
-    }
+  /// True from the caller's emit on, which may be before `Derived::cancel()` runs.
+  [[nodiscard]] bool cancelled() const noexcept {
+    return cancelled_.load(std::memory_order_relaxed);
   }
 
   /// A handler that calls `function(results...)` on the serial executor.
   template <class Function>
   auto step(Function function, asio::cancellation_slot slot = {}) {
-    return step_handler<Function>{{}, share(derived()), std::move(function), slot};
+    return step_handler<Function>{share(derived()), std::move(function), slot};
   }
 
  private:
@@ -91,12 +99,15 @@ class composed_state : pinned {
   composed_state(Handler& handler, const Executor& ex)
       : handler_(std::move(handler)),
         io_(std::in_place, ex),
+        serial_(step_executor(handler_, ex, strand())),
         handler_work_(hold_work(handler_executor(handler_, ex))) {}
 
   struct busy_executor {
-    explicit busy_executor(const Executor& ex) : executor(ex), work(hold_work(ex)) {}
+    explicit busy_executor(const Executor& ex)
+        : executor(ex), strand(ensure_strand(ex)), work(hold_work(ex)) {}
 
     Executor executor;
+    strand_type strand;
     work_on<Executor> work;
   };
 
@@ -137,14 +148,13 @@ class composed_state : pinned {
   };
 
   template <class Function>
-  struct step_handler : forwards_hooks<step_handler<Function>> {
+  struct step_handler {
     using executor_type = serial_type;
     using allocator_type = std::conditional_t<Concurrent, std::allocator<void>, given_allocator>;
     using cancellation_slot_type = asio::cancellation_slot;
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return self->serial(); }
+    [[nodiscard]] executor_type get_executor() const noexcept { return self->serial_; }
     [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept { return slot; }
-    [[nodiscard]] Handler& wrapped() const noexcept { return self->handler_; }
 
     [[nodiscard]] allocator_type get_allocator() const noexcept {
       if constexpr (Concurrent) {
@@ -169,8 +179,24 @@ class composed_state : pinned {
 
   [[nodiscard]] Derived& derived() noexcept { return static_cast<Derived&>(*this); }
 
+  void end_start() {
+    held_lock held(link_lock_);
+    starting_ = false;
+    held.unlock();
+    if (held_back_ != asio::cancellation_type::none) send_cancellation(held_back_);
+  }
+
+  void send_cancellation(asio::cancellation_type type) {
+    auto cancel = step([this, type, is_repeat = repeat_scope::is_repeat()] {
+      const repeat_scope scope(is_repeat);
+      derived().cancel(type);
+    });
+    // The lambda hides the handler's allocator, which a step on another thread may be using.
+    asio::dispatch(serial_, [cancel = std::move(cancel)]() mutable { cancel(); });
+  }
+
   void watch_context() {
-    if (!may_outlive_context(handler_, executor())) return;
+    if (!may_outlive_context(asio::bind_executor(serial_, [] {}), executor())) return;
     watch_.emplace(
         context_of(executor()),
         [](void* self) noexcept { static_cast<composed_state*>(self)->context_shuts_down(); },
@@ -202,23 +228,24 @@ class composed_state : pinned {
   void complete(bool on_serial_executor) {
     auto results = derived().take_results();
     const Executor ex = executor();
+    const serial_type serial = serial_;
     [[maybe_unused]] const auto work = std::pair(std::move(io_->work), std::move(handler_work_));
     Handler handler = release_handler();
     if (!results) return;
     if (!on_serial_executor) return post_result(ex, std::move(handler), std::move(*results));
-    if constexpr (has_own_executor<Handler> && !has_serial_executor<Handler>) {
-      dispatch_result(ex, std::move(handler), std::move(*results));
-    } else {
-      std::apply(std::move(handler), std::move(*results));
-    }
+    dispatch_result(serial, std::move(handler), std::move(*results));
   }
 
   Handler handler_;
   std::optional<busy_executor> io_;  // Empty once its context has shut down.
+  serial_type serial_;
   std::optional<context_watch> watch_;
-  work_on<asio::associated_executor_t<Handler, Executor>> handler_work_;
+  work_on<handler_executor_t<Handler, Executor>> handler_work_;
   std::atomic<std::size_t> shares_{0};
-  spin_lock link_lock_{true};
+  std::atomic<bool> cancelled_{false};
+  spin_lock link_lock_{true};  // Also guards the two below, until the start has ended.
+  bool starting_ = true;
+  asio::cancellation_type held_back_ = asio::cancellation_type::none;
 };
 
 }  // namespace tickwheel::detail

@@ -7,14 +7,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 namespace tickwheel::detail {
 
-/// Whether it is `retry_decision::no_more()`. That has no member of its own, which would break the
-/// programs that bind the two that there are.
-[[nodiscard]] inline bool says_no_more(const retry_decision& decision) noexcept {
-  return !decision.retry && decision.delay == duration::max();
-}
+/// For an attempt that threw or was rejected, a remark such as `after attempt 1 was rejected`.
+[[nodiscard]] std::string describe_earlier(const retry_failure& failure);
 
 /// The decisions of one `async_retry` or `async_hedge`, with no I/O and no clock.
 class retry_plan {
@@ -33,6 +31,9 @@ class retry_plan {
   /// Each throws `std::invalid_argument` for a policy out of range.
   explicit retry_plan(retry_policy policy);
   explicit retry_plan(hedge_policy policy);
+
+  /// Starts the time for all attempts.
+  void begin(time_point now) noexcept;
 
   /// Returns the attempt's deadline.
   time_point begin_attempt(time_point now) noexcept;

@@ -5,6 +5,7 @@
 #include <tickwheel/detail/support/time.hpp>
 
 #include <exception>
+#include <string_view>
 
 namespace tickwheel::detail {
 
@@ -17,5 +18,8 @@ struct limit_origin {
   duration length;
   call_site site;
 };
+
+/// If `blame` made `result`, adds `remark` to what it says. Any other exception is left as it is.
+void add_remark(std::exception_ptr& result, std::string_view remark);
 
 }  // namespace tickwheel::detail

@@ -43,8 +43,11 @@ class limit_state : public limit {
     const boost::intrusive_ptr<alarm> keep(this);
     const bool certain =
         (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
+    const bool is_repeat = certain && cause_ != cause::none && repeat_scope::is_repeat();
     if (certain && cause_ == cause::none) cause_ = cause::caller;
-    if (certain && insists()) schedule_repeat(held);
+    // The repeats of a limit further out wait for this one's grace, as its own do.
+    if (is_repeat && !schedule_repeat(held)) return;
+    if (!is_repeat && certain && repeats_outside_cancellation()) schedule_repeat(held);
     emit(held, type);
   }
 
@@ -59,7 +62,7 @@ class limit_state : public limit {
   [[nodiscard]] virtual duration grace() const noexcept = 0;
 
   /// Whether the caller's own cancellation is repeated too.
-  [[nodiscard]] virtual bool insists() const noexcept = 0;
+  [[nodiscard]] virtual bool repeats_outside_cancellation() const noexcept = 0;
 
   /// Whether a cancellation has been emitted, which the wheel's context is still there to forward.
   [[nodiscard]] bool emit_may_be_queued() const noexcept {
@@ -95,7 +98,7 @@ class limit_state : public limit {
     held_lock held = core_.lock();
     if (emitted_.load(std::memory_order_relaxed) || !alone()) return false;
     stop(held);
-    core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
+    withdraw(held);
     engine::let_go(held, std::move(keep_core_));
     return true;
   }
@@ -106,7 +109,7 @@ class limit_state : public limit {
     const held_lock held = core_.lock();
     stop(held);
     if (!alone() && may_wait && !core_.closed(held)) return false;
-    core_.withdraw(held, *this, passed_at_ == never ? outcome::aborted : outcome::fired);
+    withdraw(held);
     return true;
   }
 
@@ -144,6 +147,10 @@ class limit_state : public limit {
     core_.set(held, *this, when, now);
   }
 
+  void withdraw(const held_lock& held) noexcept {
+    core_.withdraw(held, *this, deadline_ == never ? outcome::fired : outcome::aborted);
+  }
+
   [[nodiscard]] bool alone() const noexcept { return references() == (enrolled() ? 2U : 1U); }
 
   template <error_result Result>
@@ -168,31 +175,29 @@ class limit_state : public limit {
   }
 
   [[nodiscard]] bool blames_peer(time_point /*horizon*/) const noexcept final {
-    return passed_at_ == never;
+    return !repeats_.started();
   }
 
   void act(held_lock& held, const visit_info& what) final {
     if (finished_ || core_.stepped_back(held, *this)) return;
     if (on_wall_clock) deadline_ = expiry;
-    const bool first = passed_at_ == never || deadline_ <= what.rang_at;
+    const bool first = !repeats_.started() || deadline_ <= what.rang_at;
     if (first && deadline_ != never)
       core_.count_fired(held, *this, std::exchange(deadline_, never));
     if (cause_ == cause::none) cause_ = cause::timeout;
-    const bool in_grace = schedule_repeat(held);
-    if (first || !in_grace) emit(held, type_);
+    const bool repeats = schedule_repeat(held);
+    const repeat_scope scope(!first);
+    if (first || repeats) emit(held, type_);
   }
 
-  /// Returns whether the repeats have yet to begin.
+  /// Returns whether the grace is over.
   bool schedule_repeat(const held_lock& held) noexcept {
     const time_point now = core_.now(held);
-    passed_at_ = std::min(passed_at_, now);
-    const time_point from = later_by(passed_at_, grace());
+    const bool begun = repeats_.advance(now, core_.clock().is_virtual(), grace());
     if (enrolled() || core_.enroll(held, *this, false)) {
-      const time_point again =
-          now < from ? from : next_repeat(from, now, core_.clock().is_virtual());
-      core_.set(held, *this, std::min(again, deadline_), now);
+      core_.set(held, *this, std::min(repeats_.next_at(), deadline_), now);
     }
-    return now < from;
+    return begun;
   }
 
   void emit(held_lock& held, asio::cancellation_type type) {
@@ -205,9 +210,9 @@ class limit_state : public limit {
   cause cause_ = cause::none;
   asio::cancellation_type type_;
   engine& core_;
-  engine::reference keep_core_;   // The operation may outlive the wheel's context.
-  time_point deadline_ = never;   // Until it has been acted on.
-  time_point passed_at_ = never;  // Of the first cancellation that is repeated.
+  engine::reference keep_core_;  // The operation may outlive the wheel's context.
+  time_point deadline_ = never;  // Until it has been acted on.
+  repeat_schedule repeats_;
   limit_origin origin_;
 };
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <tickwheel/detail/limit/ensure_strand.hpp>
 #include <tickwheel/detail/timeout/limited_token.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(awaitable.hpp)
+#include TICKWHEEL_ASIO_HEADER(bind_executor.hpp)
 #include TICKWHEEL_ASIO_HEADER(co_spawn.hpp)
 #include TICKWHEEL_ASIO_HEADER(deferred.hpp)
 #include TICKWHEEL_ASIO_HEADER(this_coro.hpp)
@@ -33,9 +35,13 @@ inline constexpr bool is_deferred_operation<asio::deferred_function<Function>> =
 template <class T, class Executor>
 inline constexpr bool is_awaitable<asio::awaitable<T, Executor>> = true;
 
-// `co_spawn` needs a result that has a default constructor.
+/// Runs `body` with `filter`. The result is optional because `co_spawn` needs a default
+/// constructor.
 template <class T, class Executor>
-asio::awaitable<std::optional<T>, Executor> as_optional(asio::awaitable<T, Executor> body) {
+auto with_filter(asio::awaitable<T, Executor> body, reset_watch::filter filter)
+    -> asio::awaitable<std::conditional_t<std::is_void_v<T>, void, std::optional<T>>, Executor> {
+  co_await asio::this_coro::reset_cancellation_state(std::move(filter),
+                                                     asio::enable_terminal_cancellation());
   co_return co_await std::move(body);
 }
 
@@ -49,13 +55,18 @@ template <class Limit, class T, class Executor>
 asio::awaitable<T, Executor> limit_coroutine(Limit limit, call_site site,
                                              asio::awaitable<T, Executor> body,
                                              asio::cancellation_type type) {
-  const Executor ex = co_await asio::this_coro::executor;
-  const auto token =
-      limit_token(ex, limit, site, asio::use_awaitable_t<Executor>(), type, no_grace());
+  Executor ex = co_await asio::this_coro::executor;
+  // Another type of executor cannot hold a strand, unless it is one.
+  if constexpr (std::same_as<Executor, asio::any_io_executor>) ex = ensure_strand(ex);
+  repeat_rule rule;
+  auto watched = with_filter(std::move(body), rule.resets.make_filter());
+  auto token = limit_token(no_executor(), limit, site,
+                           asio::bind_executor(ex, asio::use_awaitable_t<Executor>()), type,
+                           std::move(rule));
   if constexpr (std::is_void_v<T>) {
-    co_await asio::co_spawn(ex, std::move(body), token);
+    co_await asio::co_spawn(ex, std::move(watched), std::move(token));
   } else {
-    std::optional<T> result = co_await asio::co_spawn(ex, as_optional(std::move(body)), token);
+    std::optional<T> result = co_await asio::co_spawn(ex, std::move(watched), std::move(token));
     co_return std::move(*result);
   }
 }
@@ -74,13 +85,13 @@ auto apply_limit(Executor ex, Limit limit, call_site site, Token&& token,
     return limit_coroutine(limit, site, call_coroutine(std::forward<Token>(token)), type);
   } else if constexpr (is_deferred_operation<given>) {
     return std::forward<Token>(token)(
-        limit_token(std::move(ex), limit, site, asio::deferred, type, grace_for_coroutines()));
+        limit_token(std::move(ex), limit, site, asio::deferred, type, default_repeat_rule()));
   } else {
     static_assert(!is_awaitable<given> && !coroutine_function<given>,
                   "a coroutine runs on the executor of the one that awaits it, and is moved in: "
                   "write timeout(limit, coroutine()) or timeout(limit, std::move(coroutine))");
     return limit_token(std::move(ex), limit, site, std::forward<Token>(token), type,
-                       grace_for_coroutines());
+                       default_repeat_rule());
   }
 }
 

@@ -7,8 +7,8 @@
 #include <tickwheel/detail/limit/post_result.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
-#include <tickwheel/detail/timeout/grace.hpp>
 #include <tickwheel/detail/timeout/limit_state.hpp>
+#include <tickwheel/detail/timeout/repeat_rule.hpp>
 
 #include <memory>
 #include <optional>
@@ -16,7 +16,7 @@
 namespace tickwheel::detail {
 
 /// One operation under `timeout` or `deadline`: its limit, and the caller's handler.
-template <class Handler, io_executor IoExecutor, class Grace, bool IsCoroutine, class Terms>
+template <class Handler, io_executor IoExecutor, class RepeatRule, bool IsCoroutine, class Terms>
 class limited_op final : public limit_state {
   using pointer = boost::intrusive_ptr<limited_op>;
   using given_allocator = asio::associated_allocator_t<Handler>;
@@ -129,11 +129,10 @@ class limited_op final : public limit_state {
   /// Calls `initiate(completion)` under the limit. `Failure` is a `failure_of`. `on_own_wheel` says
   /// that `source` is known to be the engine of the context of `io`.
   template <class Failure, class Io, class From, std::invocable<completion> Initiate>
-  static void start(engine& source, bool on_own_wheel, const Terms& terms, const Grace& grace_rule,
+  static void start(engine& source, bool on_own_wheel, const Terms& terms, const RepeatRule& rule,
                     Io&& io, From&& handler, Initiate initiate) {
     auto theirs = asio::get_associated_cancellation_slot(handler);
-    const pointer op =
-        make(source, terms, grace_rule, std::forward<Io>(io), std::forward<From>(handler));
+    const pointer op = make(source, terms, rule, std::forward<Io>(io), std::forward<From>(handler));
     if (!on_own_wheel || terms.deadline == never) op->watch_context();
     completion done(*op);
     if (theirs.is_connected()) theirs.template emplace<link_type>(*op, source.mutex());
@@ -156,13 +155,13 @@ class limited_op final : public limit_state {
 
  private:
   template <class Io, class From>
-  limited_op(engine& source, const Terms& terms, Grace grace_rule, Io&& io, From&& handler,
+  limited_op(engine& source, const Terms& terms, RepeatRule rule, Io&& io, From&& handler,
              const own_allocator& allocator)
       : limit_state(source, terms),
         handler_(std::in_place, std::forward<From>(handler)),
         io_(std::in_place, std::forward<Io>(io)),
         allocator_(allocator),
-        grace_(std::move(grace_rule)) {
+        rule_(std::move(rule)) {
     if constexpr (has_wall_part) {
       wall_.when = terms.wall;
       on_wall_clock = true;
@@ -172,12 +171,12 @@ class limited_op final : public limit_state {
   ~limited_op() = default;
 
   template <class Io, class From>
-  static pointer make(engine& source, const Terms& terms, const Grace& grace_rule, Io&& io,
+  static pointer make(engine& source, const Terms& terms, const RepeatRule& rule, Io&& io,
                       From&& handler) {
     own_allocator allocator = allocator_for<limited_op>(handler);
     limited_op* const block = allocator.allocate(1);
     scope_exit undo([&] { allocator.deallocate(block, 1); });
-    pointer op(new (block) limited_op(source, terms, grace_rule, std::forward<Io>(io),
+    pointer op(new (block) limited_op(source, terms, rule, std::forward<Io>(io),
                                       std::forward<From>(handler), allocator),
                false);
     undo.dismiss();
@@ -251,29 +250,27 @@ class limited_op final : public limit_state {
     return nullptr;
   }
 
-  [[nodiscard]] duration grace() const noexcept override { return grace_(IsCoroutine); }
+  [[nodiscard]] duration grace() const noexcept override { return rule_.grace(IsCoroutine); }
 
-  [[nodiscard]] bool insists() const noexcept override { return is_insistent<Grace>; }
+  [[nodiscard]] bool repeats_outside_cancellation() const noexcept override {
+    return rule_.repeats_outside_cancellation;
+  }
 
   void visit(time_point now) override {
-    if constexpr (has_own_executor<Handler>) {
-      const auto ex = serial();
-      visiting_.store(false, std::memory_order_release);
-      dispatch_visit(ex, *this, {now});
-    } else {
-      // A handler from `strand.wrap` names no executor, but has a hook.
-      asio::dispatch(*io_, [self = pointer(this), now] {
-        limit_visit arrival{self, {now}};
-        if (self->handler_) invoke_by_hook(arrival, *self->handler_);
-      });
-    }
+    const auto ex = serial();
+    visiting_.store(false, std::memory_order_release);
+    asio::dispatch(ex, [self = pointer(this), now] {
+      // A handler from `strand.wrap` names its strand only through the hook.
+      limit_visit arrival{self, {now}};
+      if (self->handler_) invoke_by_hook(arrival, *self->handler_);
+    });
   }
 
   std::optional<Handler> handler_;
   std::optional<IoExecutor> io_;  // Empty once its context has shut down, if the handler's has not.
   std::unique_ptr<context_watch> watch_;
   [[no_unique_address]] own_allocator allocator_;
-  [[no_unique_address]] Grace grace_;
+  [[no_unique_address]] RepeatRule rule_;
   [[no_unique_address]] std::conditional_t<has_wall_part, wall_deadline, std::tuple<>> wall_;
 };
 

@@ -28,7 +28,7 @@ constexpr duration length_of(measured_deadline limit, time_point /*now*/) noexce
 }
 
 /// `Limit` is a duration, a time on either clock, or a `measured_deadline`.
-template <class Limit, class Executor, class Grace>
+template <class Limit, class Executor, class RepeatRule>
 struct limit_spec {
   static constexpr bool has_executor = !std::same_as<Executor, no_executor>;
 
@@ -47,7 +47,7 @@ struct limit_spec {
   call_site site;
   asio::cancellation_type type;
   [[no_unique_address]] Executor executor;
-  [[no_unique_address]] Grace grace;
+  [[no_unique_address]] RepeatRule rule;
 };
 
 template <class Spec, class Token>
@@ -56,11 +56,11 @@ struct limited_token {
   Token token;
 };
 
-template <class Limit, class Executor, class Token, class Grace>
-limited_token<limit_spec<Limit, Executor, Grace>, std::decay_t<Token>> limit_token(
+template <class Limit, class Executor, class Token, class RepeatRule>
+limited_token<limit_spec<Limit, Executor, RepeatRule>, std::decay_t<Token>> limit_token(
     Executor ex, Limit limit, call_site site, Token&& token, asio::cancellation_type type,
-    Grace grace) {
-  return {{limit, site, type, std::move(ex), std::move(grace)}, std::forward<Token>(token)};
+    RepeatRule rule) {
+  return {{limit, site, type, std::move(ex), std::move(rule)}, std::forward<Token>(token)};
 }
 
 template <class T>
@@ -123,10 +123,10 @@ struct initiate_limited : initiation_holder<Initiation> {
     }();
     // If the limit is on the wheel of the operation's own context, its alarm hears of a shutdown.
     const bool on_own_wheel = !Spec::has_executor || !names_executor<Initiation>;
-    using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.grace),
+    using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.rule),
                           (completes_as_coroutine<Signatures> || ...), decltype(spec.terms(core))>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
-        core, on_own_wheel, spec.terms(core), spec.grace, std::forward<decltype(io)>(io),
+        core, on_own_wheel, spec.terms(core), spec.rule, std::forward<decltype(io)>(io),
         std::forward<Handler>(handler), [&](typename op::completion&& done) {
           std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
         });
