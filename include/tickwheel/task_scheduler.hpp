@@ -29,6 +29,13 @@ enum class on_failure : std::uint8_t {
 /// `system_error` with `operation_aborted`.
 template <class Result>
 struct task_future {
+  /// Has no task.
+  task_future() = default;
+
+  /// Keeps both.
+  task_future(task_handle task, std::future<Result> future) noexcept
+      : handle(std::move(task)), result(std::move(future)) {}
+
   task_handle handle;          ///< Cancels or reschedules the task.
   std::future<Result> result;  ///< Of its first run.
 };

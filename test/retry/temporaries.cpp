@@ -4,6 +4,7 @@
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
 #include <tickwheel/async_sleep.hpp>
+#include <tickwheel/task_scheduler.hpp>
 
 #include "support/fixture.hpp"
 
@@ -60,6 +61,14 @@ BOOST_FIXTURE_TEST_CASE(so_may_a_judged_attempt, owners) {
 BOOST_FIXTURE_TEST_CASE(and_a_failure, owners) {
   const std::exception_ptr thrown = std::make_exception_ptr(budget);
   check([&]() -> awaitable<void> { co_await take(retry_failure{1, ok, thrown}); });
+}
+
+BOOST_FIXTURE_TEST_CASE(and_a_task_with_its_future, owners) {
+  std::promise<std::shared_ptr<retry_budget>> promise;
+  promise.set_value(budget);
+  check([&]() -> awaitable<void> {
+    co_await take(task_future<std::shared_ptr<retry_budget>>{task_handle(), promise.get_future()});
+  });
 }
 
 BOOST_FIXTURE_TEST_CASE(a_field_is_used_as_what_it_holds, owners) {
