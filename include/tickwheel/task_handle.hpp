@@ -4,6 +4,7 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 
 #include <chrono>
@@ -39,6 +40,12 @@ class task_handle {
   /// Returns false if the task was cancelled or has finished. For a one-off task that is running,
   /// throws `system_error` with `error::too_many_timers` at the pending cap.
   bool reschedule_at(clamped_time_point when) const {  // NOLINT(modernize-use-nodiscard)
+    return task_ && task_->reschedule(when);
+  }
+
+  /// As above, to a time on the wall clock, whose steps that run follows. So do the later runs of a
+  /// task with a fixed rate.
+  bool reschedule_at(clamped_wall_time when) const {  // NOLINT(modernize-use-nodiscard)
     return task_ && task_->reschedule(when);
   }
 

@@ -111,11 +111,11 @@ class task_scheduler {
   }
 
   /// Runs `function` once, at a time on the wall clock. It follows steps of that clock as
-  /// `wall_timer` does, until it is rescheduled.
+  /// `wall_timer` does, until it is rescheduled without such a time.
   template <detail::task_function F>
   task_handle schedule_at(clamped_wall_time when, F function,
                           detail::call_site where = detail::call_site::current()) {
-    return add(where, when, std::move(function), detail::run_by_wall_clock());
+    return add(where, when, std::move(function), detail::run_once());
   }
 
   /// Run `n` is due at `initial + n * period` from now. Late runs follow each other without a
@@ -137,6 +137,26 @@ class task_scheduler {
     return add(where, initial, std::move(function), every(period, missed, failure));
   }
 
+  /// Run `n` is due when the wall clock shows `first + n * period`. A step back postpones the next
+  /// run, and one forward may miss some, as a stall does. Otherwise as above.
+  /// @{
+  template <detail::task_function F>
+  task_handle schedule_at_fixed_rate(clamped_wall_time first, clamped_duration period, F function,
+                                     on_failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return schedule_at_fixed_rate(first, period, std::move(function), missed_tick::burst, failure,
+                                  where);
+  }
+
+  template <detail::task_function F>
+  task_handle schedule_at_fixed_rate(clamped_wall_time first, clamped_duration period, F function,
+                                     missed_tick missed,
+                                     on_failure failure = on_failure::keep_going,
+                                     detail::call_site where = detail::call_site::current()) {
+    return add(where, first, std::move(function), every(period, missed, failure));
+  }
+  /// @}
+
   /// Each run is due `period` after the previous one ended. Throws `std::invalid_argument` unless
   /// `period` is positive.
   template <detail::task_function F>
@@ -157,6 +177,13 @@ class task_scheduler {
   template <detail::task_function F>
   [[nodiscard]] task_future<detail::task_result<F>> submit_at(
       clamped_time_point when, F function, detail::call_site where = detail::call_site::current()) {
+    return submit(where, when, std::move(function));
+  }
+
+  /// As `submit_after`, at a time on the wall clock, which it follows as `schedule_at` does.
+  template <detail::task_function F>
+  [[nodiscard]] task_future<detail::task_result<F>> submit_at(
+      clamped_wall_time when, F function, detail::call_site where = detail::call_site::current()) {
     return submit(where, when, std::move(function));
   }
 

@@ -4,41 +4,16 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/clamped_wall_time.hpp>
 #include <tickwheel/detail/asio/timer_base.hpp>
-#include <tickwheel/detail/core/periodic.hpp>
 #include <tickwheel/detail/support/require.hpp>
+#include <tickwheel/detail/ticker/ticker_entry.hpp>
 #include <tickwheel/missed_tick.hpp>
 
 #include <cstdint>
 #include <memory>
 
 namespace tickwheel {
-namespace detail {
-
-struct ticker_entry final : item_entry {
-  ticker_entry() noexcept { periodic = true; }
-
-  [[nodiscard]] duration period() const noexcept override { return interval; }
-
-  [[nodiscard]] time_point deadline() const noexcept override {
-    const auto ahead = static_cast<duration::rep>(on_their_way);
-    if (ahead == 0) return next_due;
-    return interval > duration::max() / ahead ? never : later_by(next_due, ahead * interval);
-  }
-
-  [[nodiscard]] std::optional<time_point> take_item(time_point now) noexcept override {
-    if (next_due > now) return std::nullopt;
-    missed = static_cast<std::uint64_t>(between(next_due, now) / interval);
-    return std::exchange(next_due, next_tick(next_due, now, interval, policy));
-  }
-
-  time_point next_due = never;
-  duration interval{};
-  missed_tick policy{};
-  std::uint64_t missed = 0;
-};
-
-}  // namespace detail
 
 /// A periodic timer that does not drift: tick `n` is due at `first + n * period`.
 ///
@@ -75,17 +50,22 @@ class basic_wheel_ticker {
     reset_at(first);
   }
 
+  /// As above, on the wall clock; see `reset_at`.
+  basic_wheel_ticker(const detail::executor_or_context<Executor>& ex, clamped_duration period,
+                     missed_tick policy, clamped_wall_time first)
+      : basic_wheel_ticker(ex, period, policy) {
+    reset_at(first);
+  }
+
   /// Takes the schedule and the pending waits of a ticker on another type of executor.
   template <std::convertible_to<Executor> OtherExecutor>
   basic_wheel_ticker(basic_wheel_ticker<OtherExecutor>&& other)
       : timer_(std::make_unique<base>(Executor(other.get_executor()))) {
-    timer_->entry.interval = other.period();
-    timer_->entry.policy = other.timer_->entry.policy;
-    timer_->entry.missed = other.missed();
-    timer_->entry.closed = other.timer_->entry.closed;
     timer_->take_waits(*other.timer_);
     // Last, since `other` could deliver a tick until now.
-    reset_at(other.expiry());
+    const detail::held_lock held = timer_->core().lock();
+    timer_->entry.copy_schedule(other.timer_->entry);
+    timer_->core().reschedule(held, timer_->entry, timer_->entry.deadline());
   }
 
   /// Where handlers with no executor of their own run.
@@ -94,10 +74,10 @@ class basic_wheel_ticker {
   /// The time from one tick to the next.
   [[nodiscard]] duration period() const noexcept { return timer_->entry.interval; }
 
-  /// When the next tick is due.
+  /// When the next tick is due; on the wall clock, unless that is stepped meanwhile.
   [[nodiscard]] time_point expiry() const noexcept {
     const detail::held_lock held = timer_->core().lock();
-    return timer_->entry.next_due;
+    return timer_->entry.next_due();
   }
 
   /// How many further ticks had become due when the latest one was delivered.
@@ -117,6 +97,14 @@ class basic_wheel_ticker {
 
   /// Makes the next tick due at `when`. Waits stay pending.
   void reset_at(clamped_time_point when) noexcept { restart(when, period()); }
+
+  /// As above, and keeps the schedule on the wall clock until it is reset without such a time. A
+  /// step back postpones the next tick, and one forward may miss some, as a stall does.
+  void reset_at(clamped_wall_time when) noexcept {
+    const detail::held_lock held = timer_->core().lock();
+    timer_->entry.start_at(when, timer_->core().wall());
+    timer_->core().reschedule(held, timer_->entry, timer_->entry.deadline());
+  }
 
   /// Cancels every wait whose handler has not started, and returns how many. No tick is used up.
   std::size_t cancel() noexcept { return timer_->cancel(); }
@@ -150,7 +138,7 @@ class basic_wheel_ticker {
   void restart(time_point first, duration period) noexcept {
     const detail::held_lock held = timer_->core().lock();
     timer_->entry.interval = period;
-    timer_->entry.next_due = first;
+    timer_->entry.start_at(first);
     timer_->core().reschedule(held, timer_->entry, timer_->entry.deadline());
   }
 

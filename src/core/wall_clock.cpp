@@ -38,6 +38,11 @@ duration wall_clock::measure_offset() const noexcept {
   return between(wall, steady_.now());
 }
 
+time_point wall_clock::steady_time_of(wall_time when) const noexcept {
+  return when == wall_time::max() ? never
+                                  : later_by(time_point(when.time_since_epoch()), measure_offset());
+}
+
 time_point wall_clock::follow(wall_deadline& deadline, timer_entry& entry) noexcept {
   if (deadline.when == wall_time::max()) {
     forget(deadline);

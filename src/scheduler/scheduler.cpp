@@ -1,5 +1,6 @@
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 
+#include <tickwheel/detail/core/periodic.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 #include <tickwheel/error.hpp>
 
@@ -77,6 +78,7 @@ void scheduler::add(task& entry, time_point when, time_point now, call_site wher
 }
 
 void scheduler::add(task& entry, wall_time when, call_site where) {
+  entry.wall_ = std::make_unique<wall_deadline>();
   held_lock held = core_->lock();
   enroll(held, entry);
   entry.source_ = core_->origins(held).id_of({tool::scheduler, where, made_at_});
@@ -144,6 +146,8 @@ task::task(scheduler& owner, bool repeats) noexcept : owner_(&owner) { periodic 
 
 engine& task::core() const noexcept { return *owner_->core_; }
 
+duration task::period() const noexcept { return periodic ? repetition()->period : duration::max(); }
+
 bool task::should_visit(held_lock& held, time_point /*now*/) {
   scheduler& owner = *owner_;
   if (owner.stopped_) return false;
@@ -170,7 +174,8 @@ void task::visit(time_point now) {
     owner.ready_.pop_back();
     owner.waiting_.push_back(last);
     last.ready_ = false;
-    core().set(held, last, now, now);
+    last.on_wall_clock ? core().set_on_wall_clock(held, last, last.wall_->when)
+                       : core().set(held, last, now, now);
   });
   if (executor) executor->dispatch(*this, {now});
   if_it_fails.dismiss();
@@ -192,7 +197,7 @@ bool task::begin_run(const held_lock& held) noexcept {
   scheduler& owner = *owner_;
   engine& core = *owner.core_;
   if (core.stepped_back(held, *this)) return false;
-  if (on_wall_clock) due_ = expiry;
+  if (on_wall_clock) due_ = core.wall().steady_time_of(wall_->when);
   core.count_fired(held, *this, due_);
   running_ = true;
   if (!periodic) {
@@ -201,6 +206,17 @@ bool task::begin_run(const held_lock& held) noexcept {
     expired_ = true;
   }
   return true;
+}
+
+// A fixed rate stays on the clock that it is on. A fixed delay is always on the steady one.
+void task::move_to_next_run(const run_every& rule, time_point now) noexcept {
+  if (!rule.fixed_rate) {
+    due_ = later_by(now, rule.period);
+  } else if (on_wall_clock) {
+    wall_->when = next_tick(wall_->when, core().wall().now(), rule.period, *rule.fixed_rate);
+  } else {
+    due_ = next_tick(due_, now, rule.period, *rule.fixed_rate);
+  }
 }
 
 bool task::end_run(bool failed, std::optional<slice>& runs) noexcept {
@@ -215,18 +231,25 @@ bool task::end_run(bool failed, std::optional<slice>& runs) noexcept {
     return false;
   }
   const time_point now = core.now(held);
-  const std::optional<time_point> again = periodic ? following(due_, now, failed) : due_;
-  if (!again) {
+  const run_every* const rule = repetition();
+  if (rule != nullptr && failed && rule->stop_on_failure) {
     drop(held);
     return false;
   }
-  if (!rescheduled_) due_ = *again;
+  bool by_wall_clock = on_wall_clock;
+  if (!rescheduled_ && rule != nullptr) {
+    move_to_next_run(*rule, now);
+    by_wall_clock = on_wall_clock && rule->fixed_rate;
+  }
   rescheduled_ = false;
+  if (by_wall_clock) due_ = core.wall().steady_time_of(wall_->when);
   const bool behind = runs && due_ <= runs->began() && !owner.stopped_;
   if (behind && runs->goes_on(held)) return begin_run(held);
   // A slice that is queued is work, so a task that never catches up would keep `run()` alive.
   if (behind && !background()) {
     runs->queue_again(held, *this);
+  } else if (by_wall_clock) {
+    core.set_on_wall_clock(held, *this, wall_->when);
   } else {
     core.set(held, *this, due_, now);
   }
@@ -286,9 +309,9 @@ bool task::cancel() noexcept {
   return true;
 }
 
-bool task::reschedule(time_point when) {
+// Returns false if it is too late for that.
+bool task::prepare_to_reschedule(held_lock& held) {
   scheduler& owner = *owner_;
-  held_lock held = owner.core_->lock();
   if (enrolled()) {
     task_hook::unlink();
     owner.waiting_.push_back(*this);
@@ -298,9 +321,26 @@ bool task::reschedule(time_point when) {
   } else {
     return false;
   }
-  due_ = when;
   rescheduled_ = running_;
-  owner.core_->set(held, *this, running_ ? never : when, owner.core_->now(held));
+  return true;
+}
+
+bool task::reschedule(time_point when) {
+  held_lock held = core().lock();
+  if (!prepare_to_reschedule(held)) return false;
+  due_ = when;
+  core().set(held, *this, running_ ? never : when, core().now(held));
+  return true;
+}
+
+// If it rings during a run, nothing happens, and `end_run` sets it again.
+bool task::reschedule(wall_time when) {
+  auto spare = std::make_unique<wall_deadline>();
+  held_lock held = core().lock();
+  if (!prepare_to_reschedule(held)) return false;
+  if (!wall_) wall_ = std::move(spare);
+  core().set_on_wall_clock(held, *this, when);
+  due_ = expiry;
   return true;
 }
 
@@ -316,7 +356,7 @@ bool task::expired() const noexcept {
 
 time_point task::due() const noexcept {
   const held_lock held = owner_->core_->lock();
-  return on_wall_clock ? expiry : due_;
+  return on_wall_clock && enrolled() ? core().wall().steady_time_of(wall_->when) : due_;
 }
 
 time_point task::now() const noexcept { return owner_->clock().now(); }

@@ -128,7 +128,8 @@ struct world : virtual_context {
     const std::array<nanoseconds, 3> ticks{1ms, 7ms, 10us};
     return {.tick = ticks.at(source.below(3)),
             .slots = std::size_t{2} << source.below(9),
-            .single_threaded = source.below(2) == 0};
+            .single_threaded = source.below(2) == 0,
+            .settle_time = 0s};
   }
 
   asio::any_io_executor some_executor() { return pick.below(3) == 0 ? strand : ex; }

@@ -26,7 +26,7 @@ struct wall_deadline : list_node {
 /// wall clock itself. A step forward, or a resume, is noticed by `check`, about once a second.
 /// Every wall deadline is then out of date, and is filed again.
 ///
-/// `now` is safe from any thread. The engine's lock guards the rest.
+/// `now` and `steady_time_of` are safe from any thread. The engine's lock guards the rest.
 class wall_clock : pinned {
  public:
   explicit wall_clock(const wheel_clock& steady) noexcept : steady_(steady) {}
@@ -35,6 +35,9 @@ class wall_clock : pinned {
 
   /// Adds to what `now` returns. The machine's clock is never set.
   void step(duration by) noexcept;
+
+  /// When the wall clock will show `when`, unless it is stepped.
+  [[nodiscard]] time_point steady_time_of(wall_time when) const noexcept;
 
   /// The steady time of `deadline`, which is watched from now on. If that time has passed, so has
   /// the deadline.

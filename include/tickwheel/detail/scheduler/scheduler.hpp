@@ -5,6 +5,7 @@
 
 #include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
+#include <tickwheel/missed_tick.hpp>
 
 #include <boost/intrusive/list.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -28,6 +29,12 @@ class task_dispatcher : pinned {
   ~task_dispatcher() = default;
 };
 
+struct run_every {
+  duration period;
+  std::optional<missed_tick> fixed_rate;  // Else a fixed delay.
+  bool stop_on_failure;
+};
+
 using task_hook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
@@ -37,6 +44,7 @@ class task : public limit, public task_hook {
  public:
   bool cancel() noexcept;
   bool reschedule(time_point when);
+  bool reschedule(wall_time when);
   [[nodiscard]] bool cancelled() const noexcept;
   [[nodiscard]] bool expired() const noexcept;
   [[nodiscard]] time_point due() const noexcept;
@@ -75,22 +83,26 @@ class task : public limit, public task_hook {
 
   virtual void release_function() noexcept = 0;
 
-  /// When a periodic task runs next, or nothing if it does not.
-  [[nodiscard]] virtual std::optional<time_point> following(time_point due, time_point now,
-                                                            bool failed) const noexcept = 0;
+  /// Null unless the task is periodic.
+  [[nodiscard]] virtual const run_every* repetition() const noexcept = 0;
 
  private:
   friend class scheduler;
 
   [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
+  [[nodiscard]] duration period() const noexcept final;
+  [[nodiscard]] wall_deadline* wall_part() noexcept final { return wall_.get(); }
   bool should_visit(held_lock& held, time_point now) final;
   void visit(time_point now) final;
   void act(held_lock& held, const visit_info& what) final;
   void abandon(held_lock& held) noexcept final;
   bool begin_run(const held_lock& held) noexcept;
+  void move_to_next_run(const run_every& rule, time_point now) noexcept;
+  bool prepare_to_reschedule(held_lock& held);
   void drop(held_lock& held) noexcept;
 
   boost::intrusive_ptr<scheduler> owner_;
+  std::unique_ptr<wall_deadline> wall_;  // Few tasks ever have one.
   time_point due_;
   time_point queued_at_ = never;
   origin_id source_{};
