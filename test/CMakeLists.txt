@@ -85,6 +85,7 @@ function(add_program path)
 endfunction()
 
 add_program(package/every_tool)
+add_program(core/single_threaded)
 if(TICKWHEEL_WITH_SPDLOG)
   add_program(system/static_lifetime)
 endif()

@@ -33,7 +33,8 @@ struct wheel_options {
   std::size_t max_pending = 0;
 
   /// A promise that one thread at a time uses the context and its timers. Drops the lock, and
-  /// with it most promises of "safe from any thread".
+  /// with it most promises of "safe from any thread". In a build with assertions, two threads
+  /// inside the wheel at once fail one.
   bool single_threaded = false;
 
   /// The clock stands still, except for `wheel_timer_service::advance` and `run_virtual`.
