@@ -86,9 +86,9 @@ tick_t wheel::first_after(tick_t tick) const noexcept {
 }
 
 void wheel::move_to(tick_t tick) noexcept {
-  const bool same_turn = ordinal(tick, 1) == ordinal(now_, 1);
+  const bool same_revolution = ordinal(tick, 1) == ordinal(now_, 1);
   now_ = tick;
-  if (same_turn) return;
+  if (same_revolution) return;
   cascading_ = 0;
   for (std::size_t level = 1; level < levels_; ++level) {
     const tick_t next = now_ + (tick_t{1} << shift(level));

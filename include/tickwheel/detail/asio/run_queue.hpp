@@ -92,7 +92,7 @@ class run_queue : pinned {
     });
   }
 
-  /// Queues those back to back, with one turn of Asio's lock.
+  /// Queues those back to back, taking Asio's lock once.
   void post_batch() noexcept {
     with_scheduler([](auto& to, auto& batch) { to.post_deferred_completions(batch); });
   }

@@ -63,7 +63,7 @@ class wait_handler final : public Route {
     held_lock held(source.mutex(), std::defer_lock);
     wait_handler* op = nullptr;
     if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && !has_slot && !is_tracked) {
-      // Copying runs none of the user's code, so one turn of the lock does it all.
+      // Copying runs none of the user's code, so the lock is taken only once.
       held.lock();
       const block_pool::block block = source.pool(held).take(units());
       op = new (block.memory) wait_handler(block, std::forward<From>(handler));
