@@ -32,6 +32,7 @@ add_library(tickwheel
   src/report/log_warning.cpp
   src/report/origin_table.cpp
   src/core/schedule.cpp
+  src/report/pending_report.cpp
   src/report/stats.cpp
   src/report/to_prometheus.cpp
   src/core/virtual_time.cpp

@@ -7,12 +7,6 @@
 #include <algorithm>
 
 namespace tickwheel::detail {
-namespace {
-
-/// Entries that are visited, or waits that are sent, before other threads may have the lock.
-constexpr std::size_t steps_under_lock = 256;
-
-}  // namespace
 
 // The next poll is right behind the tick in Asio's queue, and another thread may start it at once.
 // So the next wake-up is set from here. The tick sets an earlier one only if it needs to.

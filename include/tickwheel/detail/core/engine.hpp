@@ -221,6 +221,9 @@ class engine : pinned {
   friend class wait_op;
   class item_slice;
 
+  /// Entries that are visited, or waits that are sent, before other threads may have the lock.
+  static constexpr std::size_t steps_under_lock = 256;
+
   engine(const wheel_options& options, std::shared_ptr<virtual_clock> time, event_loop& loop,
          memory_source& memory);
   ~engine() = default;
