@@ -16,10 +16,17 @@ namespace {
 using real_seconds = std::chrono::duration<double>;
 
 constexpr std::size_t endless = std::size_t{1} << 50U;
+constexpr std::size_t largest_chunk = std::size_t{1} << 23U;
 constexpr auto grace = 4s;
 constexpr unsigned seeds = 100;
 
 nanoseconds in_ns(double seconds) { return duration_cast<nanoseconds>(real_seconds(seconds)); }
+
+/// What is moved does not matter, so all trials use one buffer.
+std::vector<char>& shared_data() {
+  static std::vector<char> data(largest_chunk);
+  return data;
+}
 
 struct scenario {
   bool download = true;
@@ -75,7 +82,7 @@ class trial : virtual_context {
  public:
   template <class Setting>
   trial(const scenario& plan, const Setting& setting)
-      : plan_(plan), data_(plan.chunk), link_(ex, setting) {
+      : plan_(plan), chunk_(plan.chunk), link_(ex, setting) {
     link_.stream.set_idle(in_ns(plan.idle));
     link_.stream.set_write_idle(in_ns(plan.idle));
     begin_message();
@@ -84,6 +91,7 @@ class trial : virtual_context {
     } else {
       asio::post(io, [this] { busy_pass(); });
       poll();
+      if (plan.speed > 1) recover();
     }
     seconds = real_seconds(wheel.now() - start).count();
   }
@@ -113,7 +121,7 @@ class trial : virtual_context {
         pause_.async_wait([this](error_code) { begin_message(); });
       }
     };
-    const auto buffer = asio::buffer(data_, left_);
+    const auto buffer = asio::buffer(shared_data(), std::min(left_, chunk_));
     plan_.download ? link_.stream.async_write_some(buffer, done)
                    : link_.stream.async_read_some(buffer, done);
   }
@@ -137,6 +145,13 @@ class trial : virtual_context {
     }
   }
 
+  /// The server catches up and waits for the peer, which shows any time that was wrongly counted.
+  void recover() {
+    chunk_ = largest_chunk;
+    end_ += 2s;
+    run_idle();
+  }
+
   void busy_pass() {
     if (over()) return io.stop();
     wheel.advance(in_ns(plan_.pass * std::uniform_real_distribution(0.5, 1.5)(random_)));
@@ -146,7 +161,7 @@ class trial : virtual_context {
   }
 
   const scenario& plan_;
-  std::vector<char> data_;
+  std::size_t chunk_;
   std::mt19937 random_{1};
   std::size_t begun_ = 0;
   std::size_t left_ = 0;
@@ -197,7 +212,7 @@ scenario fast_peer(unsigned seed) {
   const auto room = static_cast<double>(plan.download ? plan.buffers.send : plan.buffers.receive);
   plan.gap = std::min(pick.between(shortest, 1), room / 4 / plan.minimum);
   const double smallest = plan.pass == 0 ? plan.minimum * plan.speed * shortest : 16;
-  plan.chunk = std::min(pick.size(smallest, smallest * 1e4) + 1, std::size_t{1} << 22U);
+  plan.chunk = std::min(pick.size(smallest, smallest * 1e4) + 1, largest_chunk);
   const double step_time = static_cast<double>(plan.buffers.step) / (plan.minimum * plan.speed);
   plan.idle = 1.5 * (step_time + plan.gap + (3 * plan.pass));
   return plan;
@@ -208,7 +223,7 @@ scenario slow_peer(unsigned seed) {
   dice pick(seed);
   scenario plan = any_server(pick, pick.between(0.02, 0.4));
   plan.messages.resize(std::min<std::size_t>(plan.messages.size(), 1));
-  plan.chunk = std::size_t{1} << 23U;
+  plan.chunk = largest_chunk;
   plan.gap = pick.between(0.06, 2);
   const double rate = plan.minimum * plan.speed;
   double longest_pass = 0;
