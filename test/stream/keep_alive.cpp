@@ -48,12 +48,21 @@ struct served : virtual_context {
     send(header.append(4, '\0'));
   }
 
-  /// Starts to send a message in one frame, which no ping can pass.
+#if defined(__linux__)
+  /// Starts to send a message in one frame, which no ping can pass, and fills the client's buffer.
   void push(std::size_t size) {
     pushed.assign(size, 'x');
     peer->ws.auto_fragment(false);
     peer->ws.async_write(asio::buffer(pushed), note(writes));
+    // A delayed acknowledgement would look like progress, at whatever virtual time it came.
+    const int handle = socket().native_handle();
+    do {
+      poll();
+      let_kernel_deliver(socket(), client);
+    } while (io.poll() != 0 ||
+             detail::platform::unsent_bytes(handle) != detail::platform::held_back_bytes(handle));
   }
+#endif
 
   void wait(milliseconds time) { run_virtual_for(io, time); }
 
@@ -142,11 +151,9 @@ BOOST_AUTO_TEST_CASE(a_ping_that_waits_behind_a_message_is_not_followed_by_anoth
 
 BOOST_AUTO_TEST_CASE(a_peer_that_freezes_during_a_message_is_dropped_on_time) {
   push(1'000'000);
-  poll();
-  let_kernel_deliver(socket(), client);
   run();
-  // The filling of its buffer is dated from the sample that finds it.
-  BOOST_CHECK(elapsed_ms() >= 7000 && elapsed_ms() <= 8000);
+  // The filling of its buffer is dated from the sample that finds it, an eighth of a limit later.
+  BOOST_CHECK(elapsed_ms() >= 7000 && elapsed_ms() <= 7130);
   BOOST_TEST((writes.size() == 1 && writes[0] != ok));
   BOOST_TEST(!socket().is_open());
   BOOST_TEST(peer.use_count() == 1);

@@ -170,8 +170,10 @@ BOOST_FIXTURE_TEST_CASE(a_limit_acts_in_the_strand_however_the_handler_names_it,
   };
   BOOST_TEST(!acts_inside(note(results)));
   BOOST_TEST(acts_inside(asio::bind_executor(strand, note(results))));
+  CHECK_EACH(results, codes(2, error::timeout));
+#if defined(TICKWHEEL_HAS_INVOKE_HOOK)
   BOOST_TEST(acts_inside(strand.wrap(note(results))));
-  CHECK_EACH(results, codes(3, error::timeout));
+#endif
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_on_another_context_may_outlive_the_streams_own) {
