@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/support/push_macros.hpp>
 
+#include <tickwheel/abandon_on_cancel.hpp>
 #include <tickwheel/async_hedge.hpp>
 #include <tickwheel/async_retry.hpp>
 #include <tickwheel/async_sleep.hpp>

@@ -36,7 +36,8 @@ namespace tickwheel {
 /// handler runs, since Asio's cancellation handler points into it. To end the operation early,
 /// `close()` or `cancel()` the object.
 ///
-/// The limit cannot end an operation that ignores cancellation, or one that never has to wait.
+/// The limit cannot end an operation that never has to wait. For one that ignores cancellation, see
+/// `abandon_on_cancel`.
 template <class Token = detail::asio::deferred_t>
 [[nodiscard]] auto timeout(
     clamped_duration limit, Token&& token = Token(),

@@ -85,6 +85,7 @@ class tour {
   void use_limits() {
     socket_.async_read_some(asio::buffer(byte_),
                             tickwheel::timeout(1ms, expect("timeout", tickwheel::error::timeout)));
+    tickwheel::async_sleep(ex_, 1ms, tickwheel::abandon_on_cancel(expect("abandon_on_cancel")));
     idle_stream_.set_read_idle(1ms);
     idle_stream_.async_read_some(asio::buffer(byte_),
                                  expect("timed_stream", tickwheel::error::idle));

@@ -111,4 +111,14 @@ struct failure_of<void(std::tuple<Results...>)> {
   }
 };
 
+/// The `failure_of` the first signature that has one.
+template <class First, class... Rest>
+constexpr auto first_possible_failure() {
+  if constexpr (failure_of<First>::possible || sizeof...(Rest) == 0) {
+    return failure_of<First>{};
+  } else {
+    return first_possible_failure<Rest...>();
+  }
+}
+
 }  // namespace tickwheel::detail

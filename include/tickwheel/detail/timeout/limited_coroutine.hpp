@@ -86,6 +86,10 @@ auto apply_limit(Executor ex, Limit limit, call_site site, Token&& token,
   } else if constexpr (is_deferred_operation<given>) {
     return std::forward<Token>(token)(
         limit_token(std::move(ex), limit, site, asio::deferred, type, default_repeat_rule()));
+  } else if constexpr (is_abandoning<given>) {
+    // The limit's cancellation has to reach that adapter, so the two change places.
+    return abandoning(
+        apply_limit(std::move(ex), limit, site, std::forward<Token>(token).token, type));
   } else {
     static_assert(!is_awaitable<given> && !coroutine_function<given>,
                   "a coroutine runs on the executor of the one that awaits it, and is moved in: "

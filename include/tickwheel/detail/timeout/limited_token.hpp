@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tickwheel/detail/limit/abandoning_token.hpp>
+#include <tickwheel/detail/limit/initiation_holder.hpp>
 #include <tickwheel/detail/timeout/limited_op.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
@@ -63,35 +65,6 @@ limited_token<limit_spec<Limit, Executor, RepeatRule>, std::decay_t<Token>> limi
   return {{limit, site, type, std::move(ex), std::move(rule)}, std::forward<Token>(token)};
 }
 
-template <class T>
-concept names_executor = requires(const T& initiation) {
-  typename T::executor_type;
-  { initiation.get_executor() } -> std::convertible_to<typename T::executor_type>;
-} && io_executor<typename T::executor_type>;
-
-/// Keeps an initiation's executor visible to the adapters further out.
-template <class Initiation>
-struct initiation_holder {
-  Initiation inner;
-};
-
-template <names_executor Initiation>
-struct initiation_holder<Initiation> {
-  using executor_type = typename Initiation::executor_type;
-  [[nodiscard]] decltype(auto) get_executor() const noexcept { return inner.get_executor(); }
-
-  Initiation inner;
-};
-
-template <class First, class... Rest>
-constexpr auto first_possible_failure() {
-  if constexpr (failure_of<First>::possible || sizeof...(Rest) == 0) {
-    return failure_of<First>{};
-  } else {
-    return first_possible_failure<Rest...>();
-  }
-}
-
 // Not a static_assert: Asio checks a token against a made-up operation, which has no executor.
 [[gnu::error(
     "neither the operation nor the token names an executor; pass one, as in "
@@ -123,8 +96,10 @@ struct initiate_limited : initiation_holder<Initiation> {
     }();
     // If the limit is on the wheel of the operation's own context, its alarm hears of a shutdown.
     const bool on_own_wheel = !Spec::has_executor || !names_executor<Initiation>;
+    constexpr bool cancels_coroutine =
+        (completes_as_coroutine<Signatures> || ...) && !is_abandoning<Initiation>;
     using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.rule),
-                          (completes_as_coroutine<Signatures> || ...), decltype(spec.terms(core))>;
+                          cancels_coroutine, decltype(spec.terms(core))>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
         core, on_own_wheel, spec.terms(core), spec.rule, std::forward<decltype(io)>(io),
         std::forward<Handler>(handler), [&](typename op::completion&& done) {
