@@ -29,6 +29,8 @@ namespace tickwheel {
 /// Leave `where` out. It is the file and line of this call, which the error reports.
 ///
 /// Executor: that of `token`, else the operation's. The cancellation is emitted there.
+/// Wheel: that of the handler's context if the operation is started there, as in a coroutine; else
+/// the operation's.
 /// Cancellation: passed on to the operation. The limit itself emits `type`.
 /// Threads: a coroutine that is passed in place of a token runs on a strand. Under a token, a
 /// composed operation on several threads needs one of its own, as for any cancellation in Asio.

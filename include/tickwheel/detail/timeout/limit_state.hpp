@@ -113,6 +113,9 @@ class limit_state : public limit {
     return true;
   }
 
+  /// For the only owner, after `finish`. The engine may be gone afterwards.
+  void leave_wheel() noexcept { keep_core_.reset(); }
+
   /// Names the cause where the operation only says that it was cancelled.
   template <class Result>
   void explain(Result& result) const {

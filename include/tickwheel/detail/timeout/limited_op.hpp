@@ -193,6 +193,11 @@ class limited_op final : public limit_state {
   }
 
   BOOST_NOINLINE void outlast_emit() {
+    // What is left may be destroyed on a thread that has no right to the wheel.
+    if (references() == 1) {
+      watch_.reset();
+      leave_wheel();
+    }
     asio::post(*io_, [signal_owner = pointer(this)] {});
   }
 

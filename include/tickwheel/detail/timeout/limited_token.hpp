@@ -2,6 +2,7 @@
 
 #include <tickwheel/detail/limit/abandoning_token.hpp>
 #include <tickwheel/detail/limit/initiation_holder.hpp>
+#include <tickwheel/detail/timeout/limit_home.hpp>
 #include <tickwheel/detail/timeout/limited_op.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
@@ -87,21 +88,20 @@ struct initiate_limited : initiation_holder<Initiation> {
   template <class Handler, class... Args>
   void operator()(Handler&& handler, Args&&... args) && {
     decltype(auto) io = io_executor_for(handler);
-    engine& core = [&]() -> engine& {
-      if constexpr (!Spec::has_executor) {
-        return driver_of(io).core();
+    const limit_home home = [&]() -> limit_home {
+      if constexpr (Spec::has_executor) {
+        return {driver_of(spec.executor).core(), !names_executor<Initiation>};
       } else {
-        return driver_of(spec.executor).core();
+        return home_of_limit(handler, io);
       }
     }();
-    // If the limit is on the wheel of the operation's own context, its alarm hears of a shutdown.
-    const bool on_own_wheel = !Spec::has_executor || !names_executor<Initiation>;
+    engine& core = home.core;
     constexpr bool cancels_coroutine =
         (completes_as_coroutine<Signatures> || ...) && !is_abandoning<Initiation>;
     using op = limited_op<std::decay_t<Handler>, std::decay_t<decltype(io)>, decltype(spec.rule),
                           cancels_coroutine, decltype(spec.terms(core))>;
     op::template start<decltype(first_possible_failure<Signatures...>())>(
-        core, on_own_wheel, spec.terms(core), spec.rule, std::forward<decltype(io)>(io),
+        core, home.is_operations_own, spec.terms(core), spec.rule, std::forward<decltype(io)>(io),
         std::forward<Handler>(handler), [&](typename op::completion&& done) {
           std::move(this->inner)(std::move(done), std::forward<Args>(args)...);
         });
