@@ -22,6 +22,7 @@ void lag_probe::stopper::operator()(lag_probe* self) const noexcept {
   engine& core = *self->core_;
   core.lag().remove(self->gauge_);
   core.withdraw(core.lock(), *self, outcome::fired);
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): that released the engine's reference only.
   intrusive_ptr_release(self);
 }
 

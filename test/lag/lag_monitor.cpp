@@ -75,6 +75,7 @@ BOOST_AUTO_TEST_CASE(one_page_has_the_lag_of_each_context_that_has_a_monitor) {
   const lag_monitor healthy(cores[2].io, 50ms);
   cores[0].wheel.advance(300ms);
   std::vector<std::pair<wheel_stats, metric_labels>> all;
+  all.reserve(cores.size());
   for (const virtual_context& core : cores) {
     all.emplace_back(core.wheel.stats(), metric_labels{{"core", std::to_string(all.size())}});
   }
