@@ -128,7 +128,7 @@ class basic_stream {
   }
 
   /// The socket. Operations on it have no limits. If you assign another socket to it, the stream
-  /// follows that one's executor.
+  /// and its limits follow that one's executor, from the next operation on.
   /// @{
   [[nodiscard]] socket_type& socket() noexcept { return state_->transport(); }
   [[nodiscard]] const socket_type& socket() const noexcept { return state_->transport(); }

@@ -119,7 +119,8 @@ class timed_stream {
     return state_->transport().get_executor();
   }
 
-  /// A layer below. Operations on it have no limits.
+  /// A layer below. Operations on it have no limits. If you assign another socket to it, the stream
+  /// and its limits follow that one's executor, from the next operation on.
   /// @{
   [[nodiscard]] next_layer_type& next_layer() noexcept { return state_->transport(); }
   [[nodiscard]] const next_layer_type& next_layer() const noexcept { return state_->transport(); }

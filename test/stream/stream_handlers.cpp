@@ -138,7 +138,8 @@ BOOST_FIXTURE_TEST_CASE(a_handler_that_cannot_be_stored_leaves_nothing_pending, 
 }
 
 BOOST_FIXTURE_TEST_CASE(a_limit_follows_the_executor_of_a_new_socket, one_stream) {
-  asio::io_context other;
+  virtual_context elsewhere;
+  asio::io_context& other = elsewhere.io;
   local_socket fresh(other);
   local_socket its_peer(other);
   join_sockets(fresh, its_peer);
@@ -146,8 +147,8 @@ BOOST_FIXTURE_TEST_CASE(a_limit_follows_the_executor_of_a_new_socket, one_stream
   stream.expires_after(1s);
   stream.async_read_some(asio::buffer(byte), note(results));
   advance(1s);
-  // First the limit acts there, and then the read ends.
-  BOOST_TEST(other.poll() == 2U);
+  BOOST_TEST(results.empty());
+  elsewhere.advance(1s);
   other.restart();
   stream.async_read_some(asio::buffer(byte), note(results));
   other.poll();

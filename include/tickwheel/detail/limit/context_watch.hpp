@@ -47,6 +47,11 @@ class context_watch : list_node, pinned {
     if (next != nullptr) unlink();
   }
 
+  /// For a watch that has not been started.
+  void move_to(asio::execution_context& context) {
+    roster_ = asio::use_service<registry>(context).shared;
+  }
+
   /// Returns false if the context has shut down already. The call then comes only as its services
   /// are destroyed.
   bool start(callback on_shutdown, void* owner) noexcept {

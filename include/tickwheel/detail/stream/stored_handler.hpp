@@ -8,8 +8,8 @@
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/asio/erased_executor.hpp>
 #include <tickwheel/detail/asio/hooks.hpp>
-#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/limit/serial_executor.hpp>
+#include <tickwheel/detail/stream/stream_visit.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
 
@@ -32,7 +32,7 @@ class stored_handler_base : pinned {
       const asio::any_io_executor& io) const = 0;
 
   /// Makes the visit where the handler's hook says. One from `strand.wrap` names no executor.
-  virtual void invoke(limit_visit& visit) = 0;
+  virtual void invoke(stream_visit& visit) = 0;
 
   stored_handler_base* older = nullptr;  ///< Another that is pending in the same direction.
   handler_block* block = nullptr;
@@ -59,7 +59,7 @@ class stored_handler final : public stored_handler_base {
     }
   }
 
-  void invoke(limit_visit& visit) override { invoke_by_hook(visit, handler); }
+  void invoke(stream_visit& visit) override { invoke_by_hook(visit, handler); }
 
   Handler handler;
 };

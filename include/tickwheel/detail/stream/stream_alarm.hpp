@@ -21,6 +21,13 @@ class stream_alarm : public limit {
 
   [[nodiscard]] engine& core() const noexcept final { return *core_; }
 
+  /// Leaves its wheel for that of `other`, unset. Returns its reference to the one that it left.
+  engine::reference move_to(engine& other) noexcept {
+    disarm();
+    engine::reference joined = other.share(other.lock());
+    return std::exchange(core_, std::move(joined));
+  }
+
   /// Makes it ring by `when`. Returns false at the pending cap.
   bool arm(time_point when) noexcept {
     if (when >= armed_for_) [[likely]] {

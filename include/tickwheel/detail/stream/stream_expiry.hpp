@@ -2,8 +2,8 @@
 
 // What a `stream_guard` does when its alarm rings.
 
-#include <tickwheel/detail/limit/dispatch_visit.hpp>
 #include <tickwheel/detail/stream/stream_guard.hpp>
+#include <tickwheel/detail/stream/stream_visit.hpp>
 
 #include <mutex>
 
@@ -40,7 +40,7 @@ void stream_guard::visit(time_point rang_at) {
     held.unlock();
     const visit_info what{rang_at, static_cast<std::uint8_t>(way)};
     if (own) {
-      dispatch_visit(own, *this, what);
+      asio::dispatch(own, stream_visit{{this, what}, &mutex});
     } else {
       asio::dispatch(io, [self = boost::intrusive_ptr(this), what] { self->visit_by_hook(what); });
     }
@@ -49,7 +49,7 @@ void stream_guard::visit(time_point rang_at) {
 
 // The lock keeps the handler from completing on another thread meanwhile.
 void stream_guard::visit_by_hook(const visit_info& what) {
-  limit_visit arrival{this, what};
+  stream_visit arrival{{this, what}, &mutex};
   const std::lock_guard held(mutex);
   const stream_lane& lane = of(static_cast<direction>(what.part));
   if (lane.busy() && !stopped_) lane.newest->invoke(arrival);

@@ -7,6 +7,7 @@
 // cancelled, which makes an operation of one step safe without a strand; it is recursive because
 // either may complete the operation on the spot.
 
+#include <tickwheel/detail/core/clock_reading.hpp>
 #include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/limit/results.hpp>
 #include <tickwheel/detail/stream/stream_alarm.hpp>
@@ -173,6 +174,14 @@ class stream_guard : public stream_alarm {
     cancel_all();
     if (close) close_transport();
     disarm();
+  }
+
+  /// Takes the limits to the wheel of `other`. Returns as `move_to` does.
+  engine::reference move_limits_to(engine& other) {
+    const duration shift = clock_reading(core()).shift_to(other);
+    engine::reference left = move_to(other);
+    change_limits([&](stream_limits& limits) { limits.change_clock(other.clock(), shift); });
+    return left;
   }
 
   virtual void close_transport() noexcept = 0;

@@ -28,7 +28,7 @@ inline constexpr std::array both_directions{direction::read, direction::write};
 /// request makes no system call.
 class stream_limits {
  public:
-  explicit stream_limits(const wheel_clock& clock) noexcept : clock_(clock) {}
+  explicit stream_limits(const wheel_clock& clock) noexcept : clock_(&clock) {}
 
   /// Zero turns an idle limit off. A pending operation starts afresh.
   void set_idle(direction way, duration limit) noexcept;
@@ -40,11 +40,14 @@ class stream_limits {
 
   void feed(idle_watch& watch);
 
+  /// Goes on by `clock`, which is `shift` ahead. A deadline keeps the time that it had left.
+  void change_clock(const wheel_clock& clock, duration shift) noexcept;
+
   /// Takes the limits of `other`, which is on the same wheel.
   void copy_settings(const stream_limits& other);
 
   [[nodiscard]] bool past_deadline(direction way) const noexcept {
-    return clock_.has_passed(of(way).deadline);
+    return clock_->has_passed(of(way).deadline);
   }
 
   // Before a transfer starts:
@@ -70,11 +73,11 @@ class stream_limits {
   void note_start(direction way, bool transfers, bool overlaps = false) noexcept {
     side& state = of(way);
     const bool limited = state.idle != duration::zero() || shared_idle_ != duration::zero();
-    state.active_at = transfers && limited ? activity_time(clock_, margin_) : never;
+    state.active_at = transfers && limited ? activity_time(*clock_, margin_) : never;
     state.transfers = transfers;
     if (way == direction::write && transfers) queue_.note_write_started();
     if (rate_meter* rate = running_meter(way); rate != nullptr && !overlaps) {
-      rate->note_start(clock_.now());
+      rate->note_start(clock_->now());
     }
   }
 
@@ -82,7 +85,7 @@ class stream_limits {
     if (way == direction::write) queue_.note_written(bytes);
     if (shared_idle_ != duration::zero() && bytes != 0) {
       // A write is progress only once a sample shows that it was taken.
-      (way == direction::read ? progress_at_ : of(way).active_at) = activity_time(clock_, margin_);
+      (way == direction::read ? progress_at_ : of(way).active_at) = activity_time(*clock_, margin_);
     }
     if (extras_) note_end_in_extras(way, bytes);
   }
@@ -175,7 +178,7 @@ class stream_limits {
   void update_margin() noexcept;
   void restart(direction way) noexcept;
 
-  const wheel_clock& clock_;
+  const wheel_clock* clock_;
   std::array<side, 2> sides_{};
   std::unique_ptr<extras> extras_;
   duration margin_{};

@@ -134,7 +134,7 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard {
   }
 
   /// The next layer's executor, by a reference that an initiation can keep.
-  [[nodiscard]] const auto& lasting_executor() noexcept {
+  [[nodiscard]] const auto& lasting_executor() {
     if constexpr (std::is_reference_v<decltype(transport().get_executor())>) {
       return transport().get_executor();
     } else {
@@ -143,12 +143,22 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard {
     }
   }
 
-  void follow_executor() noexcept {
-    const auto& current = transport().get_executor();
-    if (*holder::bound->executor != current) [[unlikely]] {
-      const std::lock_guard held(mutex);
-      holder::bound->executor.emplace(current);
+  void follow_executor() {
+    if (*holder::bound->executor != transport().get_executor()) [[unlikely]] {
+      change_executor();
     }
+  }
+
+  /// Another socket has been assigned to the layer, perhaps one of another context.
+  BOOST_NOINLINE void change_executor() {
+    const std::lock_guard held(mutex);
+    if (driver& home = driver_of(current_executor()); &home.core() != &core()) {
+      context_.move_to(home.context());
+      engine::reference left = move_limits_to(home.core());
+      // Dropping that reference uses its wheel, which may be for another thread alone.
+      if (left->options().single_threaded) asio::post(io_executor(), [left = std::move(left)] {});
+    }
+    holder::bound->executor.emplace(transport().get_executor());
   }
 
   template <class Handler, class... Results>
@@ -168,10 +178,10 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard {
     if (Policy::rules == stream_rules::cancelling && of(Way).busy()) [[unlikely]] {
       return refuse(std::forward<Handler>(handler), asio::error::already_started, blanks...);
     }
+    follow_executor();
     if (const error why = admit<Way>(what); why != error{}) [[unlikely]] {
       return refuse(std::forward<Handler>(handler), Policy::code_for(why), blanks...);
     }
-    follow_executor();
     auto& stored = begin<Policy::rules>(Way, std::forward<Handler>(handler));
     start(transport(), stream_completion<std::decay_t<Handler>, Policy, Way>(*this, stored));
     if constexpr (Way == direction::write) write_has_started();
