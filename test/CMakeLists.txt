@@ -53,7 +53,7 @@ endfunction()
 add_suites(timers
   wheel/wheel support/block_pool support/clamped_duration core/wheel_stats report/on_warning core/parts
   asio/wheel_timer asio/steady_timer_parity asio/delivery asio/backlogs asio/differential asio/wall_timer asio/describe_pending asio/idle_timer asio/time_budget ticker/wheel_ticker ticker/wall_schedules
-  reaper/idle_reaper map/expiring_map map/map_members map/map_delivery queue/delay_queue
+  reaper/idle_reaper reaper/idle_history map/expiring_map map/map_members map/map_delivery queue/delay_queue
   system/busy_loop system/stop_between_callbacks)
 # TSan runs this group and `reactors`. A suite in which threads run side by side belongs in one of them.
 add_suites(threaded

@@ -7,6 +7,7 @@
 #include <tickwheel/detail/reaper/reaper.hpp>
 #include <tickwheel/detail/support/callback.hpp>
 #include <tickwheel/idle_event.hpp>
+#include <tickwheel/idle_history.hpp>
 #include <tickwheel/idle_watch.hpp>
 #include <tickwheel/reaper_limits.hpp>
 
@@ -60,15 +61,23 @@ class idle_reaper {
   /// Throws `system_error` with `error::too_many_timers` at the pending cap.
   template <std::invocable<idle_event> Callback>
   [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback) {
+    return watch(ex, std::move(callback), idle_history());
+  }
+
+  /// As above, for a connection that another watch has seen: it keeps its age, its silence and its
+  /// warnings, and this reaper's limits apply to them. The time since `history` was taken counts.
+  template <std::invocable<idle_event> Callback>
+  [[nodiscard]] idle_watch watch(const executor_type& ex, Callback callback,
+                                 const idle_history& history) {
     detail::refuse_coroutine<Callback, idle_event>();
     const bool here = &detail::context_of(ex) == &detail::context_of(get_executor());
     idle_watch handle = here ? make<detail::executor_ref<executor_type>>(ex, callback)
                              : make<elsewhere>(ex, callback);
-    reaper_->add(*handle.watch_, handle.stamps_);
+    reaper_->add(*handle.watch_, handle.stamps_, history);
     return handle;
   }
 
-  /// As above, on the reaper's executor.
+  /// Watches a new connection, on the reaper's executor.
   template <std::invocable<idle_event> Callback>
   [[nodiscard]] idle_watch watch(Callback callback) {
     return watch(get_executor(), std::move(callback));

@@ -67,6 +67,12 @@ class idle_watch {
   /// Whether a callback can still come.
   [[nodiscard]] bool active() const noexcept { return watch_ && watch_->owner().contains(*watch_); }
 
+  /// The connection's age and silence, for a watch of another reaper to go on from. A watch that a
+  /// limit has ended still knows them. An empty one gives those of a new connection.
+  [[nodiscard]] idle_history history() const noexcept {
+    return watch_ ? reaper_->history_of(*watch_) : idle_history();
+  }
+
  private:
   friend class idle_reaper;
   friend class detail::watch_feed;

@@ -18,6 +18,7 @@
 #include <tickwheel/expiring_map.hpp>
 #include <tickwheel/hedge_policy.hpp>
 #include <tickwheel/idle_event.hpp>
+#include <tickwheel/idle_history.hpp>
 #include <tickwheel/idle_reaper.hpp>
 #include <tickwheel/idle_timer.hpp>
 #include <tickwheel/idle_watch.hpp>

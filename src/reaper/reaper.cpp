@@ -89,7 +89,7 @@ bool reaper::contains(const watched& watch) const noexcept {
   return watch.enrolled();
 }
 
-void reaper::add(watched& watch, activity& stamps) {
+void reaper::add(watched& watch, activity& stamps, const idle_history& past) {
   held_lock held = core_->lock();
   if (!core_->enroll(held, watch)) {
     const error why = core_->closed(held) ? error::stopped : error::too_many_timers;
@@ -98,10 +98,12 @@ void reaper::add(watched& watch, activity& stamps) {
   }
   if (in_background_) core_->set_background(held, watch, true);
   const time_point now = core_->now(held);
-  watch.born_ = watch.ranked_at_ = now;
+  watch.born_ = watch.added_at_ = now;
   stamps.last_read.reset(now);
   stamps.last_write.reset(now);
   watch.activity_ = &stamps;
+  if (past.born_ != never) restore(watch, past);
+  watch.ranked_at_ = stamps.last_read.get();
   ++size_;
   current_.push_back(watch);
   by_activity_.insert(by_activity_.end(), watch);
@@ -109,9 +111,33 @@ void reaper::add(watched& watch, activity& stamps) {
   if (over_capacity()) schedule_chores(held, now, now);
 }
 
+idle_history reaper::history_of(const watched& watch) const noexcept {
+  const held_lock held = core_->lock();
+  idle_history past;
+  past.taken_ = clock_reading(*core_);
+  past.born_ = watch.born_;
+  // A stamp may be ahead, by a margin that suits only this reaper's limits.
+  past.last_read_ = std::min(watch.last_activity(idle_reason::reader_idle), past.taken_.now());
+  past.last_write_ = std::min(watch.last_activity(idle_reason::writer_idle), past.taken_.now());
+  past.reported_at_ = watch.reported_at_;
+  past.in_a_row_ = watch.in_a_row_;
+  return past;
+}
+
+void reaper::restore(watched& watch, const idle_history& past) const noexcept {
+  const duration shift = past.taken_.shift_to(*core_);
+  watch.born_ = later_by(past.born_, shift);
+  watch.activity_->last_read.reset(later_by(past.last_read_, shift));
+  watch.activity_->last_write.reset(later_by(past.last_write_, shift));
+  watch.in_a_row_ = past.in_a_row_;
+  for (std::size_t i = 0; i < past.reported_at_.size(); ++i) {
+    watch.reported_at_[i] =
+        past.in_a_row_[i] == 0 ? watch.born_ : later_by(past.reported_at_[i], shift);
+  }
+}
+
 void reaper::move_stamps(watched& watch, activity& to) noexcept {
   const held_lock held = core_->lock();
-  if (!watch.enrolled()) return;
   to.last_read.reset(watch.activity_->last_read.get());
   to.last_write.reset(watch.activity_->last_write.get());
   watch.activity_ = &to;

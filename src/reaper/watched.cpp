@@ -52,6 +52,7 @@ watched::candidate watched::next_event(events which) const noexcept {
     consider(later_by(std::max(active, reported_at_[i]), idle[i]),
              {reason, before == 0, !heartbeat && before >= limits.warnings});
   }
+  first.due = std::max(first.due, added_at_);
   return first;
 }
 

@@ -97,10 +97,12 @@ class tour {
     tcp_stream_.async_read_some(asio::buffer(byte_),
                                 expect("tcp_stream", boost::beast::error::timeout));
 #endif
-    watch_ = reaper_.watch([this, reaped = expect("idle_reaper")](tickwheel::idle_event /*event*/) {
+    const auto reap = [this, reaped = expect("idle_reaper")](tickwheel::idle_event /*event*/) {
       reaped({});
       watch_.reset();
-    });
+    };
+    const tickwheel::idle_history history = reaper_.watch(reap).history();
+    watch_ = reaper_.watch(ex_, reap, history);
   }
 
   /// The first attempt hangs until it is cancelled, and the second succeeds.

@@ -5,6 +5,7 @@
 #include <tickwheel/detail/core/activity_stamp.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
 #include <tickwheel/idle_event.hpp>
+#include <tickwheel/idle_history.hpp>
 #include <tickwheel/reaper_limits.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -88,9 +89,10 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   void record(idle_reason reason, time_point now) noexcept;
 
   boost::intrusive_ptr<reaper> owner_;
-  activity* activity_ = nullptr;  // Valid while enrolled.
+  activity* activity_ = nullptr;  // Valid while the handle has this watch.
   std::shared_ptr<stream_activity> from_stream_;
   time_point born_;
+  time_point added_at_;   // No event is due earlier, so what the peer sent meanwhile is read first.
   time_point ranked_at_;  // The latest read, by which it is sorted for eviction; may be stale.
   std::array<time_point, 3> reported_at_{};
   std::array<std::uint32_t, 3> in_a_row_{};
@@ -120,7 +122,9 @@ class reaper final : public alarm {
   [[nodiscard]] std::shared_ptr<stream_activity> share_with_stream(watched& watch);
 
   /// Throws `system_error` at the pending cap.
-  void add(watched& watch, activity& stamps);
+  void add(watched& watch, activity& stamps, const idle_history& past);
+
+  [[nodiscard]] idle_history history_of(const watched& watch) const noexcept;
 
   /// The handle has moved.
   void move_stamps(watched& watch, activity& to) noexcept;
@@ -156,6 +160,7 @@ class reaper final : public alarm {
     return origins.id_of({.kind = tool::reaper, .made_at = made_at_});
   }
 
+  void restore(watched& watch, const idle_history& past) const noexcept;
   void end(const held_lock& held, watched& watch, outcome how) noexcept;
   void resume(const held_lock& held, watched& watch, time_point now) noexcept;
   void schedule_chores(const held_lock& held, time_point when, time_point now) noexcept;
