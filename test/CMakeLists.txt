@@ -96,7 +96,8 @@ add_subdirectory(callbacks)
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG REQUIRED COMPONENTS context)
   find_package(OpenSSL REQUIRED)
-  add_suites(layered asio/tokens stream/timed_stream_layers stream/keep_alive LIBRARIES Boost::context OpenSSL::SSL)
+  add_suites(layered asio/tokens stream/timed_stream_layers stream/keep_alive system/per_core_server
+    LIBRARIES Boost::context OpenSSL::SSL)
   if(Boost_VERSION VERSION_GREATER_EQUAL 1.87 AND NOT TICKWHEEL_STANDALONE_ASIO)
     find_package(Boost CONFIG REQUIRED COMPONENTS charconv)
     add_suites(clients replace/database_clients

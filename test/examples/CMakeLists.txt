@@ -11,6 +11,11 @@ foreach(name tutorials usage echo_servers http_server chat_server clients demo)
   set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 120)
 endforeach()
 
+# TSan runs this one too.
+add_test(NAME examples.per_core_server
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/per_core_server.sh $<TARGET_FILE_DIR:per_core_server>)
+set_tests_properties(examples.per_core_server PROPERTIES LABELS "examples;threaded" TIMEOUT 120)
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*undefined")
   set_tests_properties(examples.echo_servers PROPERTIES ENVIRONMENT WITH_UBSAN=1)
 endif()

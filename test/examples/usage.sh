@@ -9,7 +9,8 @@ refused() {
   equal "$output" "error: $1"$'\nTry --help.'
 }
 
-for program in echo_server http_server chat_server deadline_client reconnecting_client demo; do
+for program in echo_server http_server chat_server deadline_client reconnecting_client demo \
+  per_core_server; do
   exits 0 "$program" --help
   matches "$output" "Usage: $program .*--[a-z]+ TIME .*default: "
   refused 'unknown option "--colour"' "$program" --colour=red
