@@ -162,8 +162,10 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
     return op.complete();
   }
   if (ignores_stop && !closed_ && loop_.running_here() && loop_.stopped()) {
-    op.send();
-    return loop_.post_batch();
+    // It goes first when the context runs again.
+    wait_again(held, op);
+    if (op.owner->state() == entry_state::filed) schedule_.hold_over(*op.owner);
+    return;
   }
   timer_entry& entry = *op.owner;
   schedule_.prefetch_after(entry);

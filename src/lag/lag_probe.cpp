@@ -23,6 +23,7 @@ void lag_probe::stopper::operator()(lag_probe* self) const noexcept {
   core.lag().remove(self->gauge_);
   core.withdraw(core.lock(), *self, outcome::fired);
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): that released the engine's reference only.
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): the caller still had its reference.
   intrusive_ptr_release(self);
 }
 

@@ -73,6 +73,7 @@ class driver final : event_loop, timer_queue {
 
   void hold_work(bool hold) noexcept override {
     queue_.count_work(hold);
+    holds_work_ = hold;
     if (hold) in_use_ = true;
   }
 
@@ -86,6 +87,7 @@ class driver final : event_loop, timer_queue {
   tick_op tick_{*this};
   binding_cache bindings_;
   abort_carriers carriers_;
+  bool holds_work_ = false;
   bool in_use_ = false;  // It has been used, and Asio has not shut it down.
 };
 

@@ -68,7 +68,8 @@ time_point driver::expired(time_point set_for, time_point now, operations& ready
 void driver::wake_at(time_point when) noexcept {
   // On Windows, Asio's timers come from another thread, which `poll()` does not wait for. But the
   // port keeps its order, so whatever is posted now comes behind all I/O that is ready.
-  if (!run_queue::has_reactor) {
+  // A post is work, though, and a background alarm must be none.
+  if (!run_queue::has_reactor && holds_work_) {
     const time_point now = std::chrono::steady_clock::now();
     if (when <= now) return post_tick({when, now, true});
   }

@@ -126,8 +126,8 @@ class schedule : pinned {
     return ready_.empty() ? nullptr : &ready_.front<timer_entry>();
   }
 
-  /// A deadline that had passed when it was set is not rounded up, so its slot can come before the
-  /// horizon has reached it. The entry then goes first in the next tick.
+  /// Has the entry go first in the next tick. A deadline that had passed when it was set is not
+  /// rounded up, for one, so its slot can come before the horizon has reached it.
   void hold_over(timer_entry& entry) noexcept { put(entry, held_over_, entry_state::parked); }
   [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
 

@@ -59,7 +59,7 @@ class timer_entry : public wheel_node {
   }
 
   void remove_wait(const wait_op& op) noexcept {
-    BOOST_ASSERT(op.owner == this);
+    BOOST_ASSERT(op.owner == this && op.next != nullptr);
     op.prev->next = op.next;
     op.next->prev = op.prev;
     if (waits == &op) waits = op.next == &op ? nullptr : op.next;
