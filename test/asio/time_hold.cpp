@@ -82,9 +82,13 @@ BOOST_AUTO_TEST_CASE(settle_time_waits_for_work_that_cannot_be_changed) {
   CHECK_EACH(times, (numbers{0, 30'000, 60'000}));
 }
 
+struct default_context : virtual_context {
+  default_context() : virtual_context(wheel_options{}) {}
+};
+
 BOOST_AUTO_TEST_CASE(by_default_real_work_gets_a_moment_before_a_limit_on_any_level) {
   for (const milliseconds limit : {5ms, 30'000ms, 86'400'000ms}) {
-    virtual_context c;
+    default_context c;
     numbers times;
     asio::system_timer real(c.io, 2ms);
     real.async_wait(timeout(limit, c.note_time(times)));
@@ -94,7 +98,7 @@ BOOST_AUTO_TEST_CASE(by_default_real_work_gets_a_moment_before_a_limit_on_any_le
 }
 
 // At 5 ms each, these jumps would take minutes.
-BOOST_FIXTURE_TEST_CASE(by_default_jumps_to_plain_timers_are_free, virtual_context) {
+BOOST_FIXTURE_TEST_CASE(by_default_jumps_to_plain_timers_are_free, default_context) {
   codes results;
   asio::system_timer real(io, 1min);
   real.async_wait(timeout(24h, note(results)));
@@ -104,7 +108,7 @@ BOOST_FIXTURE_TEST_CASE(by_default_jumps_to_plain_timers_are_free, virtual_conte
 }
 
 BOOST_FIXTURE_TEST_CASE(by_default_real_work_that_keeps_coming_cannot_hold_a_limit_off,
-                        virtual_context) {
+                        default_context) {
   asio::system_timer real(io);
   const std::function<void(error_code)> again = [&](error_code /*ec*/) {
     real.expires_after(2ms);

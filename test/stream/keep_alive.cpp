@@ -33,7 +33,7 @@ struct served : virtual_context {
     asio::read_until(client, asio::dynamic_buffer(response), "\r\n\r\n");
   }
 
-  tcp::socket& socket() const { return peer->ws.next_layer().next_layer(); }
+  [[nodiscard]] tcp::socket& socket() const { return peer->ws.next_layer().next_layer(); }
 
   void send(std::string_view bytes) {
     asio::write(client, asio::buffer(bytes));

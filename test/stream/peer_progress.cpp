@@ -262,7 +262,7 @@ BOOST_AUTO_TEST_CASE(a_download_saves_a_peer_from_eviction) {
 BOOST_AUTO_TEST_CASE(the_stream_and_the_watch_may_move_and_the_stream_may_go_first) {
   start_watch({.reader_idle = 1s});
   std::optional moved_watch(std::move(watch));
-  std::optional moved_stream(std::move(*stream));
+  auto moved_stream = std::move(stream);
   stream.reset();
   pass(500ms);
   moved_stream->next_layer().incoming.put(1);

@@ -41,6 +41,7 @@ struct reporting_socket : local_socket {
         into, asio::bind_cancellation_slot(asio::cancellation_slot(), std::move(handler)));
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): streams call it by this name.
   void close(error_code& ec) {
     if (is_open()) on_close();
     local_socket::close(ec);

@@ -90,7 +90,8 @@ inline void run_on_threads(asio::io_context& io, int count) {
 }
 
 struct virtual_context {
-  explicit virtual_context(wheel_options options = {})
+  /// Unless a test chooses the options, the clock jumps without waiting for real work.
+  explicit virtual_context(wheel_options options = {.settle_time = 0s})
       : wheel(asio::make_service<wheel_timer_service>(io, on_virtual_time(std::move(options)))) {}
 
   static wheel_options on_virtual_time(wheel_options options) {

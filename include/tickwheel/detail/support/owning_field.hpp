@@ -27,6 +27,7 @@ class owning_field : public T {
   owning_field(const owning_field& other) : T(std::as_const(*other.original_)) {}
   owning_field(owning_field&& other) noexcept : T(std::move(*other.original_)) {}
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved from, through `original_`.
   owning_field& operator=(owning_field other) noexcept {
     become_original();
     T::operator=(std::move(*other.original_));
