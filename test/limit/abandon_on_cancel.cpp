@@ -100,6 +100,14 @@ BOOST_AUTO_TEST_CASE(a_limit_ends_the_wait_in_either_order_and_the_callers_conte
   BOOST_TEST(key.use_count() == 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_call_with_no_time_left_fails_without_the_pool, blocked_pool) {
+  const auto call = [this]() -> awaitable<void> {
+    co_await asio::co_spawn(pool, look_up(value), abandon_on_cancel(timeout(0s, use_awaitable)));
+  };
+  BOOST_TEST(thrown_code([&] { run(call()); }) == error_code(error::timeout));
+  BOOST_TEST(pool.poll() == 0U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_retry_and_a_hedge_leave_a_blocked_attempt_behind, blocked_pool) {
   // The first attempt goes to the blocked pool, and the second to one that answers.
   const auto pool_for = [this](const attempt_info& info) {

@@ -145,7 +145,13 @@ class limited_op final : public limit_state {
       // The completion names the cause.
       if constexpr (Failure::possible) {
         const IoExecutor ex = *op->io_;
-        return post_result(ex, std::move(done), Failure::make(asio::error::operation_aborted, ex));
+        auto results = Failure::make(asio::error::operation_aborted, ex);
+        // Not by way of the operation's executor if that can be helped: it may be a blocked pool.
+        if constexpr (can_post<typename completion::executor_type>) {
+          return post_result(op->serial(), std::move(done), std::move(results));
+        } else {
+          return post_result(ex, std::move(done), std::move(results));
+        }
       }
     }
     initiate(std::move(done));
