@@ -5,3 +5,7 @@
 #pragma pop_macro("min")
 #pragma pop_macro("signals")
 #pragma pop_macro("slots")
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif

@@ -14,3 +14,9 @@
 #undef min
 #undef signals
 #undef slots
+
+// GCC 12 takes it amiss if the frame of a coroutine in a header holds a user's lambda.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif

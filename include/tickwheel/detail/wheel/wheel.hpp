@@ -16,8 +16,8 @@ namespace tickwheel::detail {
 
 /// A hierarchical timing wheel over integer ticks, with no clock and no lock.
 ///
-/// Each level keeps two revolutions of slots, so the next slot of the level above can be emptied into it
-/// a revolution ahead of time, and nothing that is due has to wait for a cascade.
+/// Each level keeps two revolutions of slots, so the next slot of the level above can be emptied
+/// into it a revolution ahead of time, and nothing that is due has to wait for a cascade.
 ///
 /// Nodes that are inserted for the same tick expire in the order of insertion.
 class wheel {
