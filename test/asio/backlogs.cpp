@@ -17,7 +17,7 @@ using make_backlog = std::shared_ptr<void> (*)(const asio::any_io_executor&, int
                                                const action& deliver);
 
 template <class Wait>
-void wait_again_and_again(Wait wait, int left, const action& deliver) {
+void wait_again_and_again(const Wait& wait, int left, const action& deliver) {
   wait([=](error_code ec, auto... /*value*/) {
     if (ec) return;
     deliver();

@@ -249,6 +249,9 @@ BOOST_AUTO_TEST_CASE(a_busy_strand_of_the_system_executor_holds_back_no_other) {
   BOOST_TEST(fired_meanwhile.get_future().get());
 }
 
+// Newer Asio deprecates `wrap`, but programs still use it.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 BOOST_FIXTURE_TEST_CASE(cancel_is_final_on_the_strand_that_wraps_a_handler, virtual_context) {
   asio::io_context::strand strand(io);
   wheel_timer plain(io, 1s);
@@ -263,6 +266,7 @@ BOOST_FIXTURE_TEST_CASE(cancel_is_final_on_the_strand_that_wraps_a_handler, virt
   advance(1s);
   CHECK_EACH(results, codes(2, aborted));
 }
+#pragma GCC diagnostic pop
 
 BOOST_FIXTURE_TEST_CASE(a_virtual_run_ends_when_handlers_move_the_clock_past_it, virtual_context) {
   const std::function<void()> work = [&] {

@@ -16,8 +16,9 @@ BOOST_AUTO_TEST_CASE(a_reply_that_came_before_the_deadline_is_seen_first_after_a
     wheel_timer distant(c.io, 1h);
     if (beside_far_timer) distant.async_wait(asio::detached);
     std::string order;
+    link.async_read([&](auto...) { order += "reply "; });
+    c.io.poll();  // On io_uring, the read reaches the kernel only now.
     asio::post(c.io, [&] {
-      link.async_read([&](auto...) { order += "reply "; });
       limit.expires_after(5ms);
       limit.async_wait([&](error_code) {
         order += "timer";
