@@ -56,10 +56,10 @@ void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noex
   if (!entry.enrolled()) return;
   schedule_.remove(entry);
   count_withdrawn(entry, how);
+  intrusive_ptr_release(&entry);
 }
 
 void engine::begin_withdrawal(const held_lock& /*held*/, alarm& entry) noexcept {
-  entry.prefetch_neighbours();
   schedule_.stage(entry);
   count_withdrawn(entry, outcome::aborted);
 }
@@ -68,7 +68,6 @@ void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
   if (entry.background_) [[unlikely]] {
     admission_.note_background(entry.background_ = false);
   }
-  intrusive_ptr_release(&entry);
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();
   release_needless_work();

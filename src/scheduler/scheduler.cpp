@@ -60,13 +60,15 @@ void scheduler::withdraw(const held_lock& held, task& entry, outcome how) noexce
   core_->withdraw(held, entry, how);
 }
 
-// The caller lets go of the result without the lock.
-boost::intrusive_ptr<task> scheduler::finish_cancel(const held_lock& held) noexcept {
-  if (cancelled_last_) {
-    core_->finish_withdrawals(held);
-    cancelled_last_->task_hook::unlink();
+void scheduler::unlink_cancelled(const held_lock& held) noexcept {
+  if (cancelled_.empty()) return;
+  for (const task* const each : cancelled_.items()) each->prefetch_in_scheduler();
+  core_->finish_withdrawals(held);
+  for (task* const each : cancelled_.items()) {
+    each->task_hook::unlink();
+    spent_.push_back(*each);
   }
-  return std::move(cancelled_last_);
+  cancelled_.clear();
 }
 
 void scheduler::add(task& entry, time_point when, time_point now, call_site where) {
@@ -89,9 +91,12 @@ void scheduler::add(task& entry, wall_time when, call_site where) {
 std::size_t scheduler::stop() noexcept {
   // Handles keep this object alive, perhaps for longer than the executor's context.
   std::shared_ptr<const task_dispatcher> released;
-  boost::intrusive_ptr<task> cancelled;
+  task_list spent;
+  const scope_exit without_lock(
+      [&] { spent.clear_and_dispose([](task* each) { intrusive_ptr_release(each); }); });
   const held_lock held = core_->lock();
-  cancelled = finish_cancel(held);
+  unlink_cancelled(held);
+  spent.swap(spent_);
   stopped_ = true;
   cancel_running(held);
   released.swap(dispatcher_);
@@ -99,9 +104,8 @@ std::size_t scheduler::stop() noexcept {
 }
 
 boost::intrusive_ptr<task> scheduler::cancel_one() noexcept {
-  boost::intrusive_ptr<task> previous;
   held_lock held = core_->lock();
-  previous = finish_cancel(held);
+  unlink_cancelled(held);
   cancel_running(held);
   if (size_ == 0) return nullptr;
   boost::intrusive_ptr<task> next(&(ready_.empty() ? waiting_ : ready_).front());
@@ -279,13 +283,18 @@ void task::drop(held_lock& held) noexcept {
   if (!in_use) release_function();
 }
 
+void task::prefetch_in_scheduler() const noexcept {
+  platform::prefetch(task_hook::next_);
+  platform::prefetch(task_hook::prev_);
+}
+
 void task::abandon(held_lock& held) noexcept { drop(held); }
 
 bool task::cancel() noexcept {
   platform::prefetch_all(this, sizeof(task) + 64);
   // The function may own the caller's handle.
   const boost::intrusive_ptr<task> keep(this);
-  boost::intrusive_ptr<task> previous;
+  boost::intrusive_ptr<task> spent;
   scheduler& owner = *owner_;
   held_lock held = owner.core_->lock();
   if (!enrolled()) {
@@ -297,10 +306,12 @@ bool task::cancel() noexcept {
     drop(held);
     return true;
   }
-  platform::prefetch(task_hook::next_);
-  platform::prefetch(task_hook::prev_);
-  previous = owner.finish_cancel(held);
-  owner.cancelled_last_ = keep;
+  if (owner.cancelled_.full()) owner.unlink_cancelled(held);
+  if (!owner.spent_.empty()) {
+    spent.reset(&owner.spent_.front(), false);
+    owner.spent_.pop_front();
+  }
+  owner.cancelled_.push(*this);
   owner.core_->begin_withdrawal(held, *this);
   --owner.size_;
   cancelled_ = true;

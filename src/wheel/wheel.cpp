@@ -31,7 +31,8 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
   }
   deadline = std::max(deadline, now_);
   std::size_t level = 0;
-  while (level + 1 < levels_ && ordinal(deadline, level + 1) - ordinal(now_, level + 1) > 1) {
+  for (tick_t to = deadline >> bits_, from = now_ >> bits_; to - from > 1 && level + 1 < levels_;
+       to >>= bits_, from >>= bits_) {
     ++level;
   }
   // Queue behind a cascade that may hold older nodes for the same tick.
@@ -42,14 +43,16 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
     }
   }
   const std::size_t slot = index(deadline, level);
+  const tick_t span = tick_t{1} << shift(level);
+  const tick_t lead = level == 0 ? 0 : span;
+  const tick_t needed = std::max(deadline & ~(span - 1), now_ + lead) - lead;
   if (slots_[slot].empty()) {
     occupied_.set(slot);
     ++occupied_slots_;
   }
   slots_[slot].push_back(node);
   node.slot = static_cast<std::uint32_t>(slot);
-  const tick_t lead = level == 0 ? 0 : tick_t{1} << shift(level);
-  return std::max(ordinal(deadline, level) << shift(level), now_ + lead) - lead;
+  return needed;
 }
 
 // The start of the earliest occupied slot. Those above level 0 count `lead` slots early.

@@ -119,11 +119,14 @@ class engine : pinned {
     op.source = origins_.id_of(source);
     entry.add_wait(op);
     schedule_.file(entry);
+    prefetch_aborted();
   }
 
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept {
     const held_lock held = lock();
-    return abort_waits(entry, most);
+    const std::size_t count = abort_waits(entry, most);
+    prefetch_aborted();
+    return count;
   }
 
   std::size_t reset(timer_entry& entry, time_point expiry) noexcept {
@@ -174,8 +177,8 @@ class engine : pinned {
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
 
-  /// Withdraws an alarm that is `in_wheel`, but leaves it there while its neighbours are fetched.
-  /// The caller keeps it alive until after `finish_withdrawals`, and does not enroll it again.
+  /// Withdraws an alarm that is `in_wheel`, but leaves it there to be taken out with others. The
+  /// caller takes over the engine's reference until `finish_withdrawals`, and does not enroll it again.
   void begin_withdrawal(const held_lock& held, alarm& entry) noexcept;
   void finish_withdrawals(const held_lock& /*held*/) noexcept { schedule_.flush(); }
 
@@ -239,11 +242,12 @@ class engine : pinned {
         [[unlikely]] {
       return end_each(entry, most, outcome::aborted);
     }
-    platform::prefetch_all(entry.waits, 192);
+    if (!entry.has_plain_wait) platform::prefetch_all(entry.waits, 192);
     schedule_.stage(entry);
     admission_.leave();
     counters_.cancelled.add();
     wait_op& op = *std::exchange(entry.waits, nullptr);
+    aborted_ = &op;
     if (!entry.has_plain_wait || !loop_.post_aborted(op)) {
       send_ended(op, outcome::aborted);
     } else if (admission_.holds_needless_work()) {
@@ -251,6 +255,10 @@ class engine : pinned {
     }
     return 1;
   }
+
+  // A prefetch waits for its page walk, and the next atomic operation waits for the prefetch. So it
+  // comes last in a cancellation, or in the wait that follows one, and overlaps the caller's work.
+  void prefetch_aborted() const noexcept { platform::prefetch_all(aborted_, 128); }
 
   // Once it is queued, the wait is work in itself.
   void send_ended(wait_op& op, outcome how) noexcept {
@@ -299,6 +307,7 @@ class engine : pinned {
   std::size_t references_ = 1;
   event_loop& loop_;
   std::optional<block_pool> pool_;
+  const void* aborted_ = this;  // The wait that was cancelled last. It may have gone.
   admission admission_;
   wake_up wake_up_;
   time_point now_;

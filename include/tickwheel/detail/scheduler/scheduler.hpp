@@ -5,6 +5,7 @@
 
 #include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
+#include <tickwheel/detail/support/batch.hpp>
 #include <tickwheel/missed_tick.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -100,6 +101,7 @@ class task : public limit, public task_hook {
   void move_to_next_run(const run_every& rule, time_point now) noexcept;
   bool prepare_to_reschedule(held_lock& held);
   void drop(held_lock& held) noexcept;
+  void prefetch_in_scheduler() const noexcept;
 
   boost::intrusive_ptr<scheduler> owner_;
   std::unique_ptr<wall_deadline> wall_;  // Few tasks ever have one.
@@ -159,7 +161,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   void add_pending(const held_lock& held, task& entry) noexcept;
   void cancel_running(const held_lock& held) noexcept;
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
-  [[nodiscard]] boost::intrusive_ptr<task> finish_cancel(const held_lock& held) noexcept;
+  void unlink_cancelled(const held_lock& held) noexcept;
 
   engine::reference core_;
   call_site made_at_;
@@ -169,9 +171,12 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   task_list ready_;    // In the order that they became due, whichever visit arrives first.
   task_list running_;  // One-off tasks in a run, with no other to come.
 
-  // The task that was cancelled last. It stays in its lists until the next one is, by when its
-  // neighbours there have been fetched from memory. Null once stopped.
-  boost::intrusive_ptr<task> cancelled_last_;
+  // Cancelled tasks leave their lists together, so that the misses on their neighbours overlap. Each
+  // later cancellation then frees one, which the allocator has at hand for the next task. Both
+  // own a reference to each of theirs, and are empty once stopped.
+  batch<task> cancelled_;
+  task_list spent_;
+
   std::size_t size_ = 0;
   bool stopped_ = false;
   bool in_background_ = false;

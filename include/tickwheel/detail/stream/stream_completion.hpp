@@ -52,6 +52,7 @@ class stream_completion : public forwards_hooks<stream_completion<Handler, Polic
   template <class... Results>
   void operator()(error_code ec, Results&&... results) {
     stream_guard& guard = *std::exchange(guard_, nullptr);
+    platform::prefetch(stored_, sizeof(*stored_) - 1);
     guard.prefetch();
     stream_guard::upcall running(guard);
     Handler handler = take_handler(guard, ec, bytes_in(results...), running);

@@ -149,10 +149,9 @@ class stream_guard : public stream_alarm {
     return our_doing ? lane.verdict : error{};
   }
 
-  /// Fetches what an operation's end and the next one's start will use.
-  void prefetch() const noexcept {
-    platform::prefetch_all(&mutex, sizeof(stream_guard) - sizeof(stream_alarm));
-  }
+  /// Fetches what an operation's end and the next one's start will use. That goes on into the
+  /// derived class, which holds the next layer.
+  void prefetch() const noexcept { platform::prefetch_all(this, sizeof(stream_guard) + 256); }
 
   /// Has the next layer cancel what is pending.
   void cancel_all() noexcept {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tickwheel/detail/asio/initiation.hpp>
 #include <tickwheel/detail/asio/intercept.hpp>
 #include <tickwheel/detail/limit/context_watch.hpp>
 #include <tickwheel/detail/limit/post_result.hpp>
@@ -98,20 +97,20 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard {
   /// Starts `start(next_layer, handler)` under the limits. `blanks` are the results of a refusal.
   template <direction Way, class Token, class Start, class... Results>
   auto async_run(stream_operation what, Token& token, Start start, Results... blanks) {
-    const auto launch = [this, what, start, blanks...]<class Handler>(Handler&& handler) {
+    auto launch = [this, what, start, blanks...]<class Handler>(Handler&& handler) {
       this->template run<Way>(what, std::forward<Handler>(handler), start, blanks...);
     };
     return asio::async_initiate<Token, void(error_code, Results...)>(
-        initiate_on(lasting_executor(), launch), token);
+        on_layer<decltype(launch)>{launch, &transport()}, token);
   }
 
   template <direction Way, class Token, class Buffers>
   auto async_transfer(const Buffers& buffers, Token& token) {
-    const auto launch = [this]<class Handler>(Handler&& handler, const Buffers& data) {
+    auto launch = [this]<class Handler>(Handler&& handler, const Buffers& data) {
       this->template transfer<Way>(std::forward<Handler>(handler), data);
     };
     return asio::async_initiate<Token, void(error_code, std::size_t)>(
-        initiate_on(lasting_executor(), launch), token, buffers);
+        on_layer<decltype(launch)>{launch, &transport()}, token, buffers);
   }
 
  private:
@@ -133,15 +132,14 @@ class stream_state final : layer_holder<NextLayer>, public stream_guard {
     return to_any_executor(transport().get_executor());
   }
 
-  /// The next layer's executor, by a reference that an initiation can keep.
-  [[nodiscard]] const auto& lasting_executor() {
-    if constexpr (std::is_reference_v<decltype(transport().get_executor())>) {
-      return transport().get_executor();
-    } else {
-      follow_executor();
-      return *holder::bound->executor;
-    }
-  }
+  /// An initiation. The next layer may give its executor only as a copy, which few tokens ask for.
+  template <class Start>
+  struct on_layer : Start {
+    using executor_type = std::decay_t<decltype(std::declval<layer_type&>().get_executor())>;
+    [[nodiscard]] decltype(auto) get_executor() const noexcept { return layer->get_executor(); }
+
+    layer_type* layer;
+  };
 
   void follow_executor() {
     if (*holder::bound->executor != transport().get_executor()) [[unlikely]] {
