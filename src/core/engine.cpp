@@ -71,8 +71,8 @@ wheel_stats engine::stats() noexcept {
 
 // Lets `run()` return if nothing is pending. Outside a handler that is left to a tick, since a
 // context that runs out of work stops, even one that has yet to be run.
-void engine::release_needless_work() noexcept {
-  if (!admission_.holds_needless_work() || closed_) return;
+void engine::release_work() noexcept {
+  if (closed_) return;
   if (loop_.running_here()) return admission_.release_work();
   wake_up_.need(time_point::min(), clock_.now());
 }

@@ -41,6 +41,8 @@ void engine::close(item_entry& entry, outcome how) noexcept {
 
 void engine::retire(timer_entry& entry) noexcept {
   const held_lock held = lock();
+  entry.prefetch_wait();
+  entry.prefetch_neighbours();
   end_slices(entry);
   entry.waits == nullptr ? unfile(entry) : void(end_each(entry, all_waits, outcome::aborted));
 }
@@ -169,7 +171,7 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
   }
   timer_entry& entry = *op.owner;
   schedule_.prefetch_after(entry);
-  const bool behind = behind_;
+  const bool ends_batch = behind_ && !schedule_.is_followed(entry);
   pace_.note_delivery(now(held));
   if (closed_ && (entry.kind != entry_kind::fixed || entry.expiry > now_)) {
     held.unlock();
@@ -186,7 +188,7 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
     if (!due || (entry.would_overtake(op) && !closed_)) return wait_again(held, op);
     fire(held, op, entry.expiry);
   }
-  if (behind) note_handler_end(held);
+  if (ends_batch) note_handler_end(held);
 }
 
 // Nobody may be running the timer's context any more, so a wait that has left it stays away.

@@ -119,7 +119,7 @@ bool schedule::collect(std::size_t steps, std::size_t& budget) noexcept {
   const auto expire = [&](wheel_node& node) {
     ++budget;
     auto& entry = static_cast<timer_entry&>(node);
-    platform::prefetch_all(entry.waits, 192);
+    entry.prefetch_wait();
     entry.set_state(entry_state::parked);
     ready_.push_back(entry);
   };

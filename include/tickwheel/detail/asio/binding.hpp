@@ -72,6 +72,8 @@ class binding_cache : pinned {
   /// Null unless `ex` is the context's own executor.
   [[nodiscard]] const binding* find_own(const asio::any_io_executor& ex) {
     if (has_own_.load(std::memory_order_acquire)) return ex == own_.executor ? &own_ : nullptr;
+    // A type that does not match costs a comparison of names.
+    if (ex.target<io_strand>() != nullptr) return nullptr;
     const bool is_own = with_target<io_context_executor, pool_executor>(
         ex, [](const auto& target) { return target == context_of(target).get_executor(); });
     if (!is_own) return nullptr;

@@ -141,11 +141,12 @@ class engine : pinned {
   /// Moves the deadline. `now` is a reading of the clock, if the caller has one.
   void reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry,
                   std::optional<time_point> now = {}) noexcept {
-    entry.expiry = expiry;
+    const bool earlier = expiry < std::exchange(entry.expiry, expiry);
     if (entry.waits == nullptr) return;
     if (entry.state() == entry_state::sent || entry.has_several_waits) [[unlikely]] {
       return reschedule_each(entry);
     }
+    if (earlier && entry.kind == entry_kind::fixed && entry.in_wheel()) schedule_.stage(entry);
     now ? schedule_.file(entry, *now) : schedule_.file(entry);
   }
 
@@ -232,7 +233,10 @@ class engine : pinned {
   ~engine() = default;
   void release(held_lock& held) noexcept;
   void leave_virtual_clock() noexcept;
-  void release_needless_work() noexcept;
+  void release_work() noexcept;
+  void release_needless_work() noexcept {
+    if (admission_.holds_needless_work()) release_work();
+  }
   void request_warning() noexcept;
 
   // The common cancellation leaves the timer in its slot, for the next wait.
@@ -242,7 +246,7 @@ class engine : pinned {
         [[unlikely]] {
       return end_each(entry, most, outcome::aborted);
     }
-    if (!entry.has_plain_wait) platform::prefetch_all(entry.waits, 192);
+    if (!entry.has_plain_wait) entry.prefetch_wait();
     schedule_.stage(entry);
     admission_.leave();
     counters_.cancelled.add();
@@ -298,7 +302,7 @@ class engine : pinned {
   void note_handler_end(held_lock& held) noexcept;
 
   // engine_alarms.cpp
-  void count_withdrawn(alarm& entry, outcome how) noexcept;
+  inline void count_withdrawn(alarm& entry, outcome how) noexcept;
   void send_alarm(const held_lock& held, alarm& entry);
   void ring_again(const held_lock& held, alarm& entry) noexcept;
 

@@ -75,7 +75,13 @@ class schedule : pinned {
     prefetcher::prefetch_ahead_of(entry);
     const list_node* later = &entry;
     for (int i = 0; i < 3 && later != &sent_; ++i) later = later->next;
-    if (later != &sent_) platform::prefetch_all(static_cast<const timer_entry*>(later)->waits, 192);
+    if (later != &sent_) static_cast<const timer_entry*>(later)->prefetch_wait();
+  }
+
+  /// Whether a wait of another timer, or another alarm, was sent after this entry and has yet to come.
+  [[nodiscard]] bool is_followed(const timer_entry& entry) const noexcept {
+    return entry.state() == entry_state::sent && entry.next != &sent_ &&
+           entry.next != &sent_alarms_;
   }
 
   /// The alarm that was sent first, or null.
@@ -188,7 +194,7 @@ class schedule : pinned {
     entry.set_state(state);
   }
 
-  [[nodiscard]] tick_t tick_of(const timer_entry& entry) const noexcept;
+  [[nodiscard]] inline tick_t tick_of(const timer_entry& entry) const noexcept;
   void move(timer_entry& entry) noexcept;
   void insert(timer_entry& entry) noexcept;
 

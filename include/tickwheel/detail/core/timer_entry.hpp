@@ -5,9 +5,9 @@
 // States
 //   idle    Nothing is pending. The engine holds no pointer to the entry.
 //   filed   In a wheel, in its deadline's slot or an earlier one.
-//   staged  Was filed when its wait was cancelled. It keeps that slot, in the hope of another wait,
-//           until `schedule::flush` looks at a batch of them together. An alarm in this state has
-//           been withdrawn.
+//   staged  Was filed when its wait was cancelled, or its deadline moved earlier. It keeps that slot
+//           until `schedule::flush` looks at a batch of them together, and may have another wait by
+//           then. An alarm in this state has been withdrawn.
 //   parked  Out of its slot, and waiting for the tick or the marker.
 //   sent    The tick has nothing to send for it: its waits, or the alarm, are on their way.
 //
@@ -18,6 +18,7 @@
 
 #include <tickwheel/detail/core/wait_op.hpp>
 #include <tickwheel/detail/core/wall_clock.hpp>
+#include <tickwheel/detail/support/platform.hpp>
 #include <tickwheel/detail/support/time.hpp>
 #include <tickwheel/detail/wheel/wheel_node.hpp>
 
@@ -63,6 +64,11 @@ class timer_entry : public wheel_node {
     op.prev->next = op.next;
     op.next->prev = op.prev;
     if (waits == &op) waits = op.next == &op ? nullptr : op.next;
+  }
+
+  void prefetch_wait() const noexcept {
+    if (waits == nullptr) return;
+    has_plain_wait ? platform::prefetch_all(waits, 128) : platform::prefetch_all(waits, 256);
   }
 
   /// The wait that began after `op`, or null.
