@@ -15,6 +15,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 namespace example {
 
@@ -41,11 +42,9 @@ class gateway {
   /// Throws `system_error` with `tickwheel::error::timeout`, or with `stopped` once draining.
   asio::awaitable<reply> call(std::string user, std::string text, tickwheel::time_budget budget) {
     if (draining_) throw boost::system::system_error(tickwheel::error::stopped);
-    // [sessions]
     int* calls = sessions_.touch(user) ? sessions_.find(user) : nullptr;
     if (calls == nullptr) calls = sessions_.insert_or_assign(std::move(user), 0);
     ++*calls;
-    // [/sessions]
 
     ++in_flight_;
     const auto attempt = [&](const tickwheel::attempt_info& info) {
@@ -68,7 +67,8 @@ class gateway {
 
   /// A reply that nobody waits for any more is dropped.
   void on_reply(std::uint64_t id, const reply& answer) {
-    if (const auto waiter = waiting_.take(id)) (*waiter)->try_send(error_code(), answer);
+    const auto found = waiting_.find(id);
+    if (found != waiting_.end()) found->second->try_send(error_code(), answer);
   }
 
   /// Refuses new calls, and returns whether those in flight have ended within `grace`.
@@ -98,26 +98,22 @@ class gateway {
     co_return co_await tickwheel::async_hedge(executor_, policy, attempt, asio::use_awaitable);
   }
 
+  // The hedge cancels this when the budget is spent, or when the other attempt has won.
   asio::awaitable<reply> ask(const std::string& text, tickwheel::time_budget budget) {
     const request message{++latest_id_, budget.remaining(), text};
     const auto box = std::make_shared<mailbox>(executor_, 1);
-    waiting_.insert_or_assign(message.id, box, budget.remaining());
+    waiting_.emplace(message.id, box);
     send_(message);
     const auto [ec, answer] = co_await box->async_receive(asio::as_tuple(asio::use_awaitable));
-    waiting_.erase(message.id);  // The other attempt may have won.
+    waiting_.erase(message.id);
     if (ec) throw boost::system::system_error(ec);
     co_return answer;
   }
 
   asio::any_io_executor executor_;
   std::function<void(const request&)> send_;
-  // [maps]
   tickwheel::expiring_map<std::string, int> sessions_{executor_, 30min};
-  tickwheel::expiring_map<std::uint64_t, std::shared_ptr<mailbox>> waiting_{
-      executor_, 1min, [](std::uint64_t /*id*/, const std::shared_ptr<mailbox>& box) {
-        box->try_send(error_code(tickwheel::error::timeout), reply());
-      }};
-  // [/maps]
+  std::unordered_map<std::uint64_t, std::shared_ptr<mailbox>> waiting_;
   std::shared_ptr<tickwheel::retry_budget> retry_budget_ =
       std::make_shared<tickwheel::retry_budget>();
   tickwheel::wheel_timer drained_{executor_};

@@ -79,7 +79,7 @@ class task_scheduler {
   task_scheduler& operator=(const task_scheduler&) = delete;  ///< Fixed in place.
   task_scheduler& operator=(task_scheduler&&) = delete;       ///< Fixed in place.
 
-  /// Cancels the pending tasks and logs how many.
+  /// Cancels the pending tasks, and logs how many unless it is in the background.
   ///
   /// Joins the scheduler's own thread, unless called there, and so waits for the running tasks,
   /// suspended coroutines included. On any other executor, it does not wait.

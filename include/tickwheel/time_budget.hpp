@@ -4,17 +4,20 @@
 
 #include <tickwheel/clamped_duration.hpp>
 #include <tickwheel/clamped_time_point.hpp>
+#include <tickwheel/detail/support/owning_field.hpp>
+#include <tickwheel/virtual_clock.hpp>
 #include <tickwheel/wheel_timer_service.hpp>
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 
 namespace tickwheel {
 
 /// One request's deadline, to hand down through nested calls. It converts to a time, so it is
 /// accepted wherever a deadline is.
 ///
-/// Lifetime: on virtual time, it must not outlive its context.
+/// Lifetime: it may outlive its context.
 /// Thread safety: every `const` member is safe from any thread, even with
 /// `wheel_options::single_threaded` or Asio's locking off.
 class time_budget {
@@ -31,11 +34,9 @@ class time_budget {
 
   /// Expires at `when`.
   template <detail::executor_source Source>
-  time_budget(Source&& source, clamped_time_point when) : expiry_(when) {
-    const detail::wheel_clock& clock =
-        detail::driver_of(detail::executor_of(source)).core().clock();
-    if (clock.is_virtual()) virtual_clock_ = &clock;
-  }
+  time_budget(Source&& source, clamped_time_point when)
+      : virtual_clock_(detail::driver_of(detail::executor_of(source)).core().shared_clock()),
+        expiry_(when) {}
 
   /// The deadline.
   [[nodiscard]] time_point expiry() const noexcept { return expiry_; }
@@ -60,10 +61,10 @@ class time_budget {
 
  private:
   [[nodiscard]] time_point now() const noexcept {
-    return virtual_clock_ == nullptr ? std::chrono::steady_clock::now() : virtual_clock_->now();
+    return virtual_clock_ ? virtual_clock_->now() : std::chrono::steady_clock::now();
   }
 
-  const detail::wheel_clock* virtual_clock_ = nullptr;
+  detail::owning_field<std::shared_ptr<const virtual_clock>> virtual_clock_;
   time_point expiry_;
 };
 

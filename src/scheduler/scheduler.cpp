@@ -117,7 +117,7 @@ void scheduler::drop_all() noexcept {
   stop();
   std::size_t dropped = 0;
   while (cancel_one()) ++dropped;
-  if (dropped == 0) return;
+  if (const held_lock held = core_->lock(); dropped == 0 || in_background_) return;
   log_warning(core_->options(), [&] {
     return concat("a task_scheduler was destroyed with ", dropped, " pending task(s), now dropped");
   });

@@ -55,4 +55,13 @@ BOOST_AUTO_TEST_CASE(a_budget_on_the_real_clock_may_outlive_its_context) {
   BOOST_CHECK(budget.expiry() >= before + 1h && budget.remaining() <= 1h && !budget.expired());
 }
 
+BOOST_AUTO_TEST_CASE(a_budget_on_virtual_time_may_outlive_its_context) {
+  std::optional<asio::io_context> io(std::in_place);
+  auto& service = asio::make_service<wheel_timer_service>(*io, wheel_options{.virtual_time = true});
+  const time_budget budget(*io, 1h);
+  service.advance(10min);
+  io.reset();
+  BOOST_CHECK(budget.at_most(2h).remaining() == 50min);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -132,6 +132,35 @@ BOOST_AUTO_TEST_CASE(a_task_may_destroy_its_scheduler_and_a_handle_outlive_it) {
           "warning tickwheel: a task_scheduler was destroyed with 1 pending task(s), now dropped"});
 }
 
+BOOST_AUTO_TEST_CASE(background_tasks_are_dropped_without_a_warning) {
+  const log_capture log;
+  task_handle dropped;
+  {
+    task_scheduler tasks(wheel_options{.logger = log.logger});
+    tasks.set_background(true);
+    dropped = tasks.schedule_after(1h, [] {});
+  }
+  BOOST_TEST(dropped.is_cancelled());
+  BOOST_TEST(log.lines().empty());
+}
+
+BOOST_FIXTURE_TEST_CASE(tasks_that_are_cancelled_in_any_number_neither_run_nor_stay_pending,
+                        virtual_context) {
+  for (const std::size_t cancelled : {1U, 31U, 32U, 33U, 100U}) {
+    const auto runs = std::make_shared<std::size_t>(0);
+    task_scheduler tasks(io);
+    std::vector<task_handle> handles(cancelled + 3);
+    for (task_handle& each : handles) each = tasks.schedule_after(1s, [runs] { ++*runs; });
+    for (std::size_t i = 0; i < cancelled; ++i) BOOST_TEST(handles[i].cancel());
+    BOOST_TEST(runs.use_count() == 4);
+    BOOST_TEST(tasks.pending() == 3U);
+    handles.clear();
+    run();
+    BOOST_TEST(*runs == 3U);
+    BOOST_TEST(tasks.cancel() == 0U);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(scheduling_after_stop_starts_no_thread) {
   bool started = false;
   {

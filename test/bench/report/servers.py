@@ -37,7 +37,7 @@ def busy_table(get):
 
 def strands(get):
     for shape, work, ratio in [
-        ("rearmed", "re-arm", 2), ("made_anew", "a timer for each request", 2),
+        ("rearmed", "re-arm", 2), ("made_anew", "a timer for each request", 1.5),
         ("two_threads", "re-arm, two threads", 2), ("awaited", "re-arm, a coroutine waits", 1.5),
     ]:
         for n in CONNECTIONS:
@@ -52,10 +52,12 @@ def strands(get):
 
 
 def sleepers(get):
-    for n, ratio in [(100, 0.9), (20_000, 1.2)]:
-        for shape, peer in [("callback", "callback"), ("coroutine", "coroutine"), ("async_sleep", "coroutine")]:
-            yield Row(f"{shape}, {n:,}", get("sleepers", "cpu", n, shape), "steady_timer",
-                      get("sleepers", "cpu", n, f"steady_{peer}"), ratio=ratio)
+    shapes = [("callback", "callback"), ("coroutine", "coroutine"), ("async_sleep", "coroutine")]
+    for case, where in [("cpu", "on strands"), ("no_strands", "without strands")]:
+        for n, ratio in [(100, 0.8), (20_000, 1.4)]:
+            for shape, peer in shapes:
+                yield Row(f"{shape}, {where}, {n:,}", get("sleepers", case, n, shape), "steady_timer",
+                          get("sleepers", case, n, f"steady_{peer}"), ratio=ratio)
 
 
 def limits_in_memory(get):
@@ -64,7 +66,7 @@ def limits_in_memory(get):
         return None if added is None else 100 * added / bare
 
     for method, peer, most in [
-        ("timed_stream", "watchdog", 15), ("timeout", "cancel_after", 40), ("idle_reaper", "watchdog", None),
+        ("timed_stream", "watchdog", 20), ("timeout", "cancel_after", 35), ("idle_reaper", "watchdog", None),
         ("floor", "watchdog", None),
     ]:
         for n in CONNECTIONS:

@@ -20,10 +20,10 @@ def drop_in(get):
         return against_steady(get, *what, **target)
 
     for n in SIZES:
-        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=3 if n < MILLION else 5)
+        yield row(f"re-arm, {n:,}", "timers", n, "rearm", ratio=2 if n < MILLION else 3)
     for n in SIZES:
         yield row(f"re-arm, polling after each, {n:,}", "timers", n, "rearm_poll_each")
-    yield row("cancel, 1,000,000", "timers", MILLION, "cancel", ratio=5)
+    yield row("cancel, 1,000,000", "timers", MILLION, "cancel", ratio=3)
     yield row("expiry in a burst, 1,000,000", "timers", MILLION, "expire", ratio=10)
     yield row("expiry, 50,000 a second", "steady_expiry", 50_000, "expire", ratio=15)
     for n in [1, *SIZES[:3]]:

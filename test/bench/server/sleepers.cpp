@@ -1,4 +1,4 @@
-// Waits that fire: connections on strands of their own that sleep again and again.
+// Waits that fire: connections that sleep again and again.
 
 #include "support/asio_loop.hpp"
 #include "support/paired.hpp"
@@ -15,14 +15,15 @@ namespace {
 
 /// What the sleepers of one method share.
 struct dormitory {
-  explicit dormitory(std::size_t count) : varied(count > 1000), each(varied ? 6 : 30) {
-    for (std::size_t i = 0; i < count; ++i) strands.emplace_back(asio::make_strand(io));
+  dormitory(std::size_t count, bool on_strands)
+      : executors(count, io.get_executor()), varied(count > 1000), each(varied ? 6 : 30) {
+    if (on_strands) std::ranges::generate(executors, [this] { return asio::make_strand(io); });
   }
 
   microseconds delay() { return varied ? 5ms + microseconds(random() % 10'000) : 1ms; }
 
   asio::io_context io{1};
-  std::vector<asio::any_io_executor> strands;
+  std::vector<asio::any_io_executor> executors;
   std::minstd_rand random{1};
   bool varied;
   std::size_t each;
@@ -70,31 +71,38 @@ void spawn(dormitory& home, const asio::any_io_executor& ex) {
   asio::co_spawn(ex, Body(home), asio::detached);
 }
 
+template <bool OnStrands>
 method sleeping(const char* name, std::size_t count,
                 void (*start)(dormitory&, const asio::any_io_executor&)) {
-  return {name, [home = std::make_shared<dormitory>(count), start] {
+  return {name, [home = std::make_shared<dormitory>(count, OnStrands), start] {
             home->woken = 0;
-            for (const auto& ex : home->strands) start(*home, ex);
+            for (const auto& ex : home->executors) start(*home, ex);
             home->io.restart();
             const double spent = cpu_ns([&] { home->io.run(); });
-            check(home->woken == home->each * home->strands.size(), "every sleeper woke each time");
+            check(home->woken == home->each * home->executors.size(),
+                  "every sleeper woke each time");
             return per(spent, home->woken);
           }};
 }
 
 /// The whole cost of a wait, so the bare program is nothing.
+template <bool OnStrands>
 figures sleepers(std::size_t count) {
-  return compare({{"bare", [] { return 0.0; }},
-                  sleeping("steady_callback", count, with_callbacks<steady_timer>::start),
-                  sleeping("callback", count, with_callbacks<wheel_timer>::start),
-                  sleeping("steady_coroutine", count, spawn<wait_on_timer<steady_timer>>),
-                  sleeping("coroutine", count, spawn<wait_on_timer<wheel_timer>>),
-                  sleeping("async_sleep", count, spawn<call_async_sleep>)},
-                 scaled(count > 1000 ? 5 : 15), 1);
+  return compare(
+      {{"bare", [] { return 0.0; }},
+       sleeping<OnStrands>("steady_callback", count, with_callbacks<steady_timer>::start),
+       sleeping<OnStrands>("callback", count, with_callbacks<wheel_timer>::start),
+       sleeping<OnStrands>("steady_coroutine", count, spawn<wait_on_timer<steady_timer>>),
+       sleeping<OnStrands>("coroutine", count, spawn<wait_on_timer<wheel_timer>>),
+       sleeping<OnStrands>("async_sleep", count, spawn<call_async_sleep>)},
+      scaled(count > 1000 ? 5 : 15), 1);
 }
 
 const suite registered([] {
-  for (const std::size_t count : {100UL, 20'000UL}) add("sleepers/cpu", count, sleepers, 3);
+  for (const std::size_t count : {100UL, 20'000UL}) {
+    add("sleepers/cpu", count, sleepers<true>, 3);
+    add("sleepers/no_strands", count, sleepers<false>, 3);
+  }
 });
 
 }  // namespace

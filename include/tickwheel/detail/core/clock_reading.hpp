@@ -9,24 +9,17 @@ class clock_reading {
  public:
   clock_reading() = default;
   explicit clock_reading(const engine& core) noexcept
-      : clock_(clock_of(core)), now_(core.clock().now()) {}
+      : clock_(core.shared_clock().get()), now_(core.clock().now()) {}
 
   [[nodiscard]] time_point now() const noexcept { return now_; }
 
   /// What to add to a time of that wheel to make it one of `other`. Zero if they share a clock.
   [[nodiscard]] duration shift_to(const engine& other) const noexcept {
-    return clock_of(other) == clock_ ? duration::zero() : other.clock().now() - now_;
+    return other.shared_clock().get() == clock_ ? duration::zero() : other.clock().now() - now_;
   }
 
  private:
-  /// Only for comparing. Null for the real clock.
-  static const void* clock_of(const engine& core) noexcept {
-    if (!core.clock().is_virtual()) return nullptr;
-    const std::shared_ptr<virtual_clock>& shared = core.options().clock;
-    return shared ? static_cast<const void*>(shared.get()) : &core;
-  }
-
-  const void* clock_ = nullptr;
+  const virtual_clock* clock_ = nullptr;  // Only for comparing.
   time_point now_;
 };
 

@@ -98,7 +98,12 @@ class engine : pinned {
   void step_wall_clock(duration step);
 
   void join_virtual_clock();  ///< If it has one, once the loop is ready for calls.
-  [[nodiscard]] std::shared_ptr<time_holds> holds() const noexcept;  ///< Null on the real clock.
+
+  /// Null on the real clock.
+  [[nodiscard]] const std::shared_ptr<virtual_clock>& shared_clock() const noexcept {
+    return virtual_clock_;
+  }
+  [[nodiscard]] std::shared_ptr<time_holds> holds() const noexcept;
 
   /// What `run_virtual` asks before a jump.
   [[nodiscard]] time_point next_event() noexcept;
@@ -179,7 +184,8 @@ class engine : pinned {
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
 
   /// Withdraws an alarm that is `in_wheel`, but leaves it there to be taken out with others. The
-  /// caller takes over the engine's reference until `finish_withdrawals`, and does not enroll it again.
+  /// caller takes over the engine's reference until `finish_withdrawals`, and does not enroll it
+  /// again.
   void begin_withdrawal(const held_lock& held, alarm& entry) noexcept;
   void finish_withdrawals(const held_lock& /*held*/) noexcept { schedule_.flush(); }
 

@@ -78,7 +78,8 @@ class schedule : pinned {
     if (later != &sent_) static_cast<const timer_entry*>(later)->prefetch_wait();
   }
 
-  /// Whether a wait of another timer, or another alarm, was sent after this entry and has yet to come.
+  /// Whether a wait of another timer, or another alarm, was sent after this entry and has yet to
+  /// come.
   [[nodiscard]] bool is_followed(const timer_entry& entry) const noexcept {
     return entry.state() == entry_state::sent && entry.next != &sent_ &&
            entry.next != &sent_alarms_;

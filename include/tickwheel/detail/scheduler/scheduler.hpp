@@ -141,7 +141,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   /// As `cancel_running`. Also cancels one pending task and returns it, or null.
   boost::intrusive_ptr<task> cancel_one() noexcept;
 
-  /// Stops, cancels everything, and logs how much that was.
+  /// Stops, cancels everything, and logs how much that was, unless it is background work.
   void drop_all() noexcept;
 
   void set_background(bool background) noexcept;
@@ -171,8 +171,8 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   task_list ready_;    // In the order that they became due, whichever visit arrives first.
   task_list running_;  // One-off tasks in a run, with no other to come.
 
-  // Cancelled tasks leave their lists together, so that the misses on their neighbours overlap. Each
-  // later cancellation then frees one, which the allocator has at hand for the next task. Both
+  // Cancelled tasks leave their lists together, so that the misses on their neighbours overlap.
+  // Each later cancellation then frees one, which the allocator has at hand for the next task. Both
   // own a reference to each of theirs, and are empty once stopped.
   batch<task> cancelled_;
   task_list spent_;

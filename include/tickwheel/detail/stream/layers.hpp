@@ -4,7 +4,6 @@
 
 #include <tickwheel/detail/asio/asio.hpp>
 #include <tickwheel/detail/stream/send_queue.hpp>
-#include <tickwheel/detail/support/held_back_bytes.hpp>
 #include <tickwheel/detail/support/platform.hpp>
 
 #include TICKWHEEL_ASIO_HEADER(socket_base.hpp)

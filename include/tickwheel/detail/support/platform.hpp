@@ -10,6 +10,7 @@
 #include <optional>
 
 #if defined(__linux__)
+#include <linux/sockios.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <ctime>
@@ -100,6 +101,14 @@ inline std::optional<std::size_t> unsent_bytes(int socket) noexcept {
   return static_cast<std::size_t>(bytes);
 }
 
+/// The part of those that TCP has not even transmitted, because the peer or the path has no room
+/// for it. Nothing for any other socket.
+inline std::optional<std::size_t> held_back_bytes(int socket) noexcept {
+  int bytes = 0;
+  if (ioctl(socket, SIOCOUTQNSD, &bytes) != 0) return std::nullopt;
+  return static_cast<std::size_t>(bytes);
+}
+
 #else
 
 inline std::chrono::steady_clock::time_point coarse_now() noexcept {
@@ -108,6 +117,9 @@ inline std::chrono::steady_clock::time_point coarse_now() noexcept {
 inline std::chrono::nanoseconds coarse_lag() noexcept { return {}; }
 inline void name_this_thread(const char* /*name*/) noexcept {}
 std::optional<std::size_t> unsent_bytes(std::integral auto /*socket*/) noexcept {
+  return std::nullopt;
+}
+std::optional<std::size_t> held_back_bytes(std::integral auto /*socket*/) noexcept {
   return std::nullopt;
 }
 
