@@ -96,8 +96,8 @@ void engine::ring(held_lock& held) {
   refresh(entry);
   const time_point passed = passed_for(entry);
   if (entry.expiry > passed) return schedule_.file(entry);
-  const bool ends_batch = behind_ && !schedule_.is_followed(entry);
   schedule_.file_without_deadline(entry);
+  const bool behind = behind_;
   intrusive_ptr_add_ref(&entry);
   const scope_exit let_go([&] {
     if (held) held.unlock();
@@ -110,7 +110,7 @@ void engine::ring(held_lock& held) {
     if (entry.enrolled()) schedule_.file(entry);
     throw;
   }
-  if (ends_batch) note_handler_end(held);
+  if (behind) note_handler_end(held);
 }
 
 }  // namespace tickwheel::detail

@@ -104,10 +104,11 @@ void engine::send_ready(const held_lock& held, std::size_t& budget) {
 }
 
 // A handler's time would otherwise count as other work if it is the last before the next tick. That
-// is worth reading the clock for only while the budget holds something back.
+// is worth reading the clock for only while the budget holds something back, and if no other
+// delivery is queued ahead of that tick.
 void engine::note_handler_end(held_lock& held) noexcept {
   if (!held) held.lock();
-  pace_.note_delivery(now(held));
+  if (!schedule_.more_are_queued()) pace_.note_delivery(now(held));
 }
 
 // The latest deadline that this entry may act on.

@@ -171,7 +171,7 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
   }
   timer_entry& entry = *op.owner;
   schedule_.prefetch_after(entry);
-  const bool ends_batch = behind_ && !schedule_.is_followed(entry);
+  const bool behind = behind_;
   pace_.note_delivery(now(held));
   if (closed_ && (entry.kind != entry_kind::fixed || entry.expiry > now_)) {
     held.unlock();
@@ -188,7 +188,7 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
     if (!due || (entry.would_overtake(op) && !closed_)) return wait_again(held, op);
     fire(held, op, entry.expiry);
   }
-  if (ends_batch) note_handler_end(held);
+  if (behind) note_handler_end(held);
 }
 
 // Nobody may be running the timer's context any more, so a wait that has left it stays away.

@@ -91,7 +91,8 @@ BOOST_AUTO_TEST_CASE(on_a_busy_loop_no_limit_blames_a_reply_that_came_in_time) {
   }
 }
 
-#if defined(__unix__)
+// UBSan needs descriptors of its own, to check a virtual call.
+#if defined(__unix__) && !defined(TICKWHEEL_TEST_SANITIZED)
 BOOST_FIXTURE_TEST_CASE(a_silent_peer_is_blamed_even_when_descriptors_have_run_out, real_context) {
   connection link(io.get_executor());
   codes results;

@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(an_exception_that_the_handler_cannot_carry_leaves_run_as_we
   };
   async_retry(io, {}, once_only, note(results));
   CHECK_THROWS_WITH(run(), std::runtime_error, "second call");
-  const auto throws_on_launch = [](attempt_info info) {
+  const auto throws_on_launch = [](const attempt_info& info) {
     return asio::deferred.values(refused) | asio::deferred([info](error_code ec) {
              if (info.number == 2) throw std::runtime_error("second launch");
              return asio::deferred.values(ec);

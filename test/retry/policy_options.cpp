@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(a_real_failure_keeps_its_error_if_time_runs_out_in_the_paus
 }
 
 BOOST_AUTO_TEST_CASE(results_that_cannot_be_made_up_are_retried_hedged_and_let_go) {
-  const auto fails_once = [this](attempt_info info) {
+  const auto fails_once = [this](const attempt_info& info) {
     return async_sleep(ex, 5ms, asio::deferred([this, info](error_code ec) {
                          sent.push_back(connections_in_use());
                          if (!ec && info.number == 1) ec = asio::error::eof;

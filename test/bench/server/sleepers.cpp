@@ -16,7 +16,9 @@ namespace {
 /// What the sleepers of one method share.
 struct dormitory {
   dormitory(std::size_t count, bool on_strands)
-      : executors(count, io.get_executor()), varied(count > 1000), each(varied ? 6 : 30) {
+      : executors(count, asio::any_io_executor(io.get_executor())),
+        varied(count > 1000),
+        each(varied ? 6 : 30) {
     if (on_strands) std::ranges::generate(executors, [this] { return asio::make_strand(io); });
   }
 

@@ -17,6 +17,7 @@ namespace tickwheel::detail {
 class strand_wait : public wait_op {
  public:
   TICKWHEEL_DECL void send() noexcept final;
+  [[nodiscard]] bool in_context_queue() const noexcept final { return has_runner_; }
   [[nodiscard]] bool may_run_here() const final { return strand_.running_in_this_thread(); }
 
  protected:

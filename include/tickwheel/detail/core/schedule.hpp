@@ -78,11 +78,10 @@ class schedule : pinned {
     if (later != &sent_) static_cast<const timer_entry*>(later)->prefetch_wait();
   }
 
-  /// Whether a wait of another timer, or another alarm, was sent after this entry and has yet to
-  /// come.
-  [[nodiscard]] bool is_followed(const timer_entry& entry) const noexcept {
-    return entry.state() == entry_state::sent && entry.next != &sent_ &&
-           entry.next != &sent_alarms_;
+  /// True only if an alarm or a wait that was sent is still in the context's own queue.
+  [[nodiscard]] bool more_are_queued() const noexcept {
+    const wait_op* const first = sent_.empty() ? nullptr : sent_.front<timer_entry>().waits;
+    return !sent_alarms_.empty() || (first != nullptr && first->sent && first->in_context_queue());
   }
 
   /// The alarm that was sent first, or null.

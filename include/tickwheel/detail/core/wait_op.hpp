@@ -36,6 +36,9 @@ class wait_op : pinned {
   /// Allocates nothing. Called with the lock held.
   virtual void send() noexcept = 0;
 
+  /// For a wait that was sent: whether nothing but the context's queue lies before its arrival.
+  [[nodiscard]] virtual bool in_context_queue() const noexcept { return way == route::context; }
+
   /// False if a thread that runs a handler of the same route must not call this one too.
   [[nodiscard]] virtual bool may_run_here() const { return true; }
 
