@@ -146,12 +146,11 @@ class engine : pinned {
   /// Moves the deadline. `now` is a reading of the clock, if the caller has one.
   void reschedule(const held_lock& /*held*/, timer_entry& entry, time_point expiry,
                   std::optional<time_point> now = {}) noexcept {
-    const bool earlier = expiry < std::exchange(entry.expiry, expiry);
+    entry.expiry = expiry;
     if (entry.waits == nullptr) return;
     if (entry.state() == entry_state::sent || entry.has_several_waits) [[unlikely]] {
       return reschedule_each(entry);
     }
-    if (earlier && entry.kind == entry_kind::fixed && entry.in_wheel()) schedule_.stage(entry);
     now ? schedule_.file(entry, *now) : schedule_.file(entry);
   }
 

@@ -40,10 +40,12 @@ class schedule : pinned {
     if (entry.periodic) delay = std::min(delay, static_cast<dynamic_entry&>(entry).period());
     entry.slack = clock_.slack_for(delay);
     if (entry.on_wall_clock && !closed_) wake_up_.need(wall_.next_check(), clock_.now());
-    const entry_state state = entry.state();
+    if (entry.state() == entry_state::filed) {
+      if (may_stay(entry)) return;
+      if (entry.kind == entry_kind::fixed) stage(entry);
+    }
     // Each tick begins with a flush, which puts a staged entry right.
-    if (state == entry_state::staged && entry.expiry >= wake_up_.tick_by()) return;
-    if (state != entry_state::filed || !may_stay(entry)) move(entry);
+    if (entry.state() != entry_state::staged || entry.expiry < wake_up_.tick_by()) move(entry);
   }
 
   /// Leaves a filed entry in its slot until the next `flush`.
