@@ -26,7 +26,7 @@ void engine::tick(const tick_times& times) {
   wake_up_.begin_tick();
   schedule_.flush();
   const duration late = between(std::max(times.set_for, schedule_.next_event()), now(held));
-  catch_up_.note_tick(std::max(late, duration()), now_);
+  catch_up_.note_tick(std::max(late, duration()), now_, schedule_.horizon());
   wall_.check(now_);
   schedule_.begin_tick(times.horizon);
   send_due(held, times.set_for);
@@ -38,7 +38,7 @@ void engine::marker_arrived() {
   if (closed_) return;
   if (!catch_up_.note_marker(now(held))) return loop_.send_marker();
   wake_up_.begin_tick();
-  schedule_.end_catch_up();
+  schedule_.note_marker();
   send_due(held, time_point::min());
   log_and_rest(held);
 }
@@ -57,8 +57,8 @@ void engine::send_due(held_lock& held, time_point busy_since) {
   behind_ = true;
   const scope_exit however_it_ends([&] {
     loop_.post_batch();
-    if (!catch_up_.running() && schedule_.begin_catch_up()) {
-      catch_up_.begin(schedule_.horizon(), admission_.pending());
+    if (!catch_up_.running() && schedule_.needs_marker()) {
+      catch_up_.begin(now(held), admission_.pending());
       loop_.send_marker();
     }
     schedule_.flush();
@@ -116,7 +116,7 @@ time_point engine::passed_for(const timer_entry& entry) const noexcept {
   const bool needs_marker =
       entry.kind != entry_kind::fixed &&
       static_cast<const dynamic_entry&>(entry).blames_peer(schedule_.horizon());
-  return needs_marker ? catch_up_.seen_until() : schedule_.horizon();
+  return std::min(schedule_.horizon(), needs_marker ? catch_up_.seen_until() : never);
 }
 
 }  // namespace tickwheel::detail

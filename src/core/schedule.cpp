@@ -155,8 +155,7 @@ void schedule::close() noexcept {
   closed_ = true;
   coarse_.take_all(ready_);
   fine_.take_all(ready_);
-  for (list* const each : {&held_over_, &unmarked_, &catching_up_, &sent_, &sent_alarms_})
-    ready_.take_all(*each);
+  for (list* const each : {&held_over_, &unmarked_, &sent_, &sent_alarms_}) ready_.take_all(*each);
   for (list_node* node = ready_.next; node != &ready_; node = node->next) {
     static_cast<timer_entry*>(node)->set_state(entry_state::parked);
   }

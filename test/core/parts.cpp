@@ -155,6 +155,7 @@ BOOST_AUTO_TEST_CASE(short_and_long_delays_come_due_in_order) {
   detail::timer_entry& later = real.add(1h);
   later.expiry = real.start + 80ms;
   real.schedule.file(later, real.start + 79ms);
+  real.schedule.flush();
   BOOST_CHECK(later.in_fine_wheel);
   CHECK_EACH(real.collect(1s), (numbers{3000, 40'000, 70'000, 80'000, 90'000}));
 }
@@ -206,7 +207,7 @@ BOOST_FIXTURE_TEST_CASE(a_slice_lasts_as_long_as_it_waited_for_other_work, parts
 BOOST_FIXTURE_TEST_CASE(one_marker_is_enough_except_after_a_stall, parts) {
   detail::catch_up seen;
   const auto markers_for = [&](nanoseconds late, nanoseconds each) {
-    seen.note_tick(late, start);
+    seen.note_tick(late, start, start);
     seen.begin(start, 640);
     int markers = 1;
     while (!seen.note_marker(start + (markers * each))) ++markers;
@@ -217,6 +218,20 @@ BOOST_FIXTURE_TEST_CASE(one_marker_is_enough_except_after_a_stall, parts) {
   BOOST_TEST(markers_for(100ms, 1ms) == 14);
   BOOST_TEST(markers_for(100ms, 1ms) == 1);
   BOOST_TEST(markers_for(1s, 100ms) == 3);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_marker_serves_all_that_had_passed_when_it_was_sent_unless_in_a_stall,
+                        parts) {
+  for (const bool arrives_first : {false, true}) {
+    for (const nanoseconds late : {0s, 1s}) {
+      detail::catch_up seen;
+      seen.begin(start + 1s, 1);
+      if (arrives_first) BOOST_TEST(seen.note_marker(start + 1s));
+      seen.note_tick(late, start + 1s, start);
+      if (!arrives_first) BOOST_TEST(seen.note_marker(start + 1s));
+      BOOST_CHECK(seen.seen_until() == (late == 0s ? start + 1s : start));
+    }
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -24,15 +24,19 @@ class catch_up {
   [[nodiscard]] time_point seen_until() const noexcept { return seen_until_; }
   [[nodiscard]] bool running() const noexcept { return markers_left_ != 0; }
 
-  void note_tick(duration late, time_point now) noexcept {
+  /// `horizon` is that of the tick before.
+  void note_tick(duration late, time_point now, time_point horizon) noexcept {
     if (late / 4 <= std::exchange(late_before_, late)) return;
+    // A marker that was sent before the stall was known is not enough for what came due in it.
+    seen_until_ = std::min(seen_until_, horizon);
+    began_at_ = std::min(began_at_, horizon);
     const duration allowed = std::min<duration>(late / 4, std::chrono::seconds(1));
     stall_until_ = std::max(stall_until_, later_by(now, allowed));
   }
 
-  /// The first marker for `horizon` is being sent. None is running.
-  void begin(time_point horizon, std::uint64_t connections) noexcept {
-    began_for_ = horizon;
+  /// The first marker is being sent. None is running.
+  void begin(time_point now, std::uint64_t connections) noexcept {
+    began_at_ = now;
     ends_at_ = stall_until_;
     markers_left_ = (connections / 64) + 4;
   }
@@ -41,7 +45,7 @@ class catch_up {
   bool note_marker(time_point now) noexcept {
     if (--markers_left_ != 0 && now < ends_at_) return false;
     markers_left_ = 0;
-    seen_until_ = began_for_;
+    seen_until_ = began_at_;
     if (stall_until_ <= ends_at_) stall_until_ = time_point::min();
     return true;
   }
@@ -49,7 +53,7 @@ class catch_up {
  private:
   time_point seen_until_ = time_point::min();
   time_point stall_until_ = time_point::min();
-  time_point began_for_;
+  time_point began_at_;
   time_point ends_at_;
   duration late_before_{};
   std::uint64_t markers_left_ = 0;

@@ -29,6 +29,7 @@
 #include <tickwheel/detail/support/spin_lock.hpp>
 #include <tickwheel/wheel_options.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <memory>
@@ -193,7 +194,7 @@ class engine : pinned {
 
   /// The loop has seen all I/O that was ready by this time.
   [[nodiscard]] time_point io_seen_until(const held_lock& /*held*/) const noexcept {
-    return catch_up_.seen_until();
+    return std::min(catch_up_.seen_until(), schedule_.horizon());
   }
 
   // What `event_loop` calls.

@@ -140,14 +140,8 @@ class schedule : pinned {
   [[nodiscard]] bool holds_over() const noexcept { return !held_over_.empty(); }
 
   void wait_for_marker(timer_entry& entry) noexcept { put(entry, unmarked_, entry_state::parked); }
-
-  /// Has those entries wait for the next `end_catch_up`. Returns false if there are none.
-  bool begin_catch_up() noexcept {
-    catching_up_.take_all(unmarked_);
-    return !catching_up_.empty();
-  }
-
-  void end_catch_up() noexcept { ready_.take_all(catching_up_); }
+  [[nodiscard]] bool needs_marker() const noexcept { return !unmarked_.empty(); }
+  void note_marker() noexcept { ready_.take_all(unmarked_); }
 
   /// As for `wheel::walk`, over both wheels.
   void begin_walk() noexcept {
@@ -211,7 +205,6 @@ class schedule : pinned {
   list ready_;
   list held_over_;
   list unmarked_;
-  list catching_up_;
   list sent_;
   list sent_alarms_;
 };
