@@ -3,12 +3,13 @@
 #include <tickwheel/detail/support/push_macros.hpp>
 
 #include <tickwheel/detail/core/time_holds.hpp>
+#include <tickwheel/detail/support/heap_array.hpp>
 #include <tickwheel/detail/support/time.hpp>
 
 #include <atomic>
 #include <chrono>
 #include <mutex>
-#include <vector>
+#include <span>
 
 namespace tickwheel {
 
@@ -40,7 +41,8 @@ class virtual_clock {
 
   std::mutex mutex_;  // Guards the rest, and changes of `now_`. Taken before any engine's lock.
   detail::duration wall_shift_;
-  std::vector<detail::engine*> engines_;  // In the order that they were made.
+  detail::heap_array<detail::engine*> storage_;
+  std::span<detail::engine*> engines_;  // In `storage_`, in the order that they were made.
 };
 
 }  // namespace tickwheel

@@ -32,15 +32,21 @@ std::shared_ptr<time_holds> engine::holds() const noexcept {
 
 void engine::join_virtual_clock() {
   if (!virtual_clock_) return;
-  const std::lock_guard all(virtual_clock_->mutex_);
-  virtual_clock_->engines_.push_back(this);
-  wall_.step(virtual_clock_->wall_shift_);
+  virtual_clock& shared = *virtual_clock_;
+  const std::lock_guard all(shared.mutex_);
+  const std::size_t count = shared.engines_.size() + 1;
+  auto larger = make_heap_array<engine*>(count);
+  *std::copy(shared.engines_.begin(), shared.engines_.end(), larger.get()) = this;
+  shared.storage_ = std::move(larger);
+  shared.engines_ = {shared.storage_.get(), count};
+  wall_.step(shared.wall_shift_);
 }
 
 void engine::leave_virtual_clock() noexcept {
   if (!virtual_clock_) return;
   const std::lock_guard all(virtual_clock_->mutex_);
-  std::erase(virtual_clock_->engines_, this);
+  std::span<engine*>& engines = virtual_clock_->engines_;
+  engines = {engines.begin(), std::remove(engines.begin(), engines.end(), this)};
 }
 
 void engine::advance(duration step) {

@@ -73,7 +73,7 @@ std::string as_utf8(std::string_view text) {
 }
 
 /// `a="1",b="2"`, without braces.
-std::string render(const metric_labels& labels) {
+std::string render(std::span<const metric_labels::value_type> labels) {
   std::string out;
   std::set<std::string_view> seen;
   for (const auto& [name, value] : labels) {
@@ -90,10 +90,10 @@ std::string render(const metric_labels& labels) {
 std::string braced(const std::string& labels) { return labels.empty() ? "" : "{" + labels + "}"; }
 
 /// To Prometheus, order means nothing, and an empty label is no label.
-void require_distinct(std::span<const std::pair<wheel_stats, metric_labels>> services) {
+void require_distinct(std::span<const detail::labelled_stats> services) {
   std::set<metric_labels> seen;
   for (const auto& service : services) {
-    metric_labels labels = service.second;
+    metric_labels labels(service.labels.begin(), service.labels.end());
     const std::string as_given = render(labels);
     std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
     for (auto& label : labels) label.second = as_utf8(label.second);
@@ -131,7 +131,7 @@ std::string histogram(const lateness_histogram& lateness, const std::string& lab
 
 }  // namespace
 
-std::string to_prometheus(std::span<const std::pair<wheel_stats, metric_labels>> services) {
+std::string detail::render_prometheus(std::span<const labelled_stats> services) {
   require_distinct(services);
   std::string out;
   const auto metric = [&](std::string_view name, auto field, std::string_view help) {
@@ -160,10 +160,6 @@ std::string to_prometheus(std::span<const std::pair<wheel_stats, metric_labels>>
   out += heading("lateness_seconds", "histogram", "Time from a deadline to its delivery.");
   for (const auto& [stats, labels] : services) out += histogram(stats.lateness, render(labels));
   return out;
-}
-
-std::string to_prometheus(const wheel_stats& stats, const metric_labels& labels) {
-  return to_prometheus(std::array{std::pair{stats, labels}});
 }
 
 }  // namespace tickwheel

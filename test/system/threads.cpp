@@ -34,7 +34,9 @@ struct report_emit {
     auto slot = asio::get_associated_cancellation_slot(handler);
     slot.assign(
         [on = strand, held = std::optional(std::move(handler))](asio::cancellation_type) mutable {
-          asio::post(on, asio::append(std::move(held.value()), ok, on.running_in_this_thread()));
+          if (!held) return;  // A repeat has overtaken the completion.
+          asio::post(on, asio::append(std::move(*held), ok, on.running_in_this_thread()));
+          held.reset();
         });
   }
 
