@@ -3,7 +3,6 @@
 #include "../support/concat.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <set>
 #include <stdexcept>
