@@ -11,7 +11,7 @@ template <class T>
 struct array_deleter {
   void operator()(T* first) const noexcept {
     std::destroy_n(first, size);
-    source->deallocate(first, size * sizeof(T), alignof(T));
+    source->deallocate(static_cast<void*>(first), size * sizeof(T), alignof(T));
   }
 
   memory_source* source = nullptr;
