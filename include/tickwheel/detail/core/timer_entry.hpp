@@ -6,9 +6,8 @@
 //   idle    Nothing is pending. The engine holds no pointer to the entry.
 //   filed   In a wheel, in its deadline's slot or an earlier one.
 //   staged  Was filed when its wait was cancelled, or its deadline moved earlier. It keeps that
-//   slot
-//           until `schedule::flush` looks at a batch of them together, and may have another wait by
-//           then. An alarm in this state has been withdrawn.
+//           slot until `schedule::flush` looks at a batch of them together, and may have another
+//           wait by then. An alarm in this state has been withdrawn.
 //   parked  Out of its slot, and waiting for the tick or the marker.
 //   sent    The tick has nothing to send for it: its waits, or the alarm, are on their way.
 //
