@@ -10,7 +10,7 @@ namespace tickwheel::detail {
 
 void engine::refuse(held_lock& held, timer_entry& entry, wait_op& op) noexcept {
   if (closed_) {
-    wait_op::link_type::cut(op);
+    op.leave_slot();
     op.result = outcome::abandoned;
     held.unlock();
     return op.complete();
@@ -43,6 +43,12 @@ void engine::retire(timer_entry& entry) noexcept {
   const held_lock held = lock();
   entry.prefetch_wait();
   entry.prefetch_neighbours();
+  if (entry.state() == entry_state::filed && has_one_unsent_wait(entry)) {
+    wait_op& op = *std::exchange(entry.waits, nullptr);
+    const bool plain = entry.has_plain_wait;
+    schedule_.remove(entry);
+    return send_aborted(op, plain);
+  }
   end_slices(entry);
   entry.waits == nullptr ? unfile(entry) : void(end_each(entry, all_waits, outcome::aborted));
 }
@@ -88,7 +94,7 @@ void engine::detach(wait_op& op) noexcept {
   mark_sent(op, false);
   mark_away(op, false);
   entry.remove_wait(op);
-  wait_op::link_type::cut(op);
+  op.leave_slot();
   admission_.leave();
   if (entry.waits == nullptr) return unfile(entry);
   // The item that this wait was on its way to may now be for the next in line.

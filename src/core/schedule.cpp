@@ -30,8 +30,24 @@ tick_t schedule::tick_of(const timer_entry& entry) const noexcept {
                              : clock_.deadline_tick(entry.expiry);
 }
 
+void schedule::file_any(timer_entry& entry, time_point now) noexcept {
+  duration delay = between(now, entry.expiry);
+  entry.overdue = delay <= duration::zero();
+  if (entry.periodic) delay = std::min(delay, static_cast<dynamic_entry&>(entry).period());
+  entry.slack = clock_.slack_for(delay);
+  if (entry.on_wall_clock && !closed_) wake_up_.need(wall_.next_check(), clock_.now());
+  move(entry);
+}
+
 void schedule::move(timer_entry& entry) noexcept {
-  if (entry.state() == entry_state::staged) return flush();
+  if (entry.state() == entry_state::filed) {
+    if (may_stay(entry)) return;
+    if (entry.kind == entry_kind::fixed) stage(entry);
+  }
+  if (entry.state() == entry_state::staged) {
+    if (entry.expiry < wake_up_.tick_by()) flush();
+    return;
+  }
   if (closed_) return;
   unlink(entry);
   insert(entry);
@@ -45,17 +61,20 @@ void schedule::insert(timer_entry& entry) noexcept {
   tick_t deadline = tick_of(entry);
   // Behind what was due already, or an entry that is always overdue would starve the rest.
   if (entry.overdue) deadline = std::max(deadline, scale.tick_at(horizon_));
-  tick_t needed = slots.insert(entry, deadline);
-  if (scale.time_of(needed) >= wake_up_.tick_by()) [[likely]] {
-    return;
+  if (scale.time_of(slots.insert(entry, deadline)) < wake_up_.tick_by()) [[unlikely]] {
+    insert_before_next_tick(entry, deadline);
   }
-  // The wheel has stood still while the service slept. Measured from now, the entry may belong on a
-  // lower level. No staged entry is skipped: none is due before the tick that is wanted.
+}
+
+// The wheel has stood still while the service slept. Measured from now, the entry may belong on a
+// lower level. No staged entry is skipped: none is due before the tick that is wanted.
+void schedule::insert_before_next_tick(timer_entry& entry, tick_t deadline) noexcept {
+  wheel& slots = wheel_of(entry);
+  const tick_scale& scale = scale_of(slots);
   const time_point now = clock_.now();
   slots.erase(entry);
   slots.skip_to(scale.tick_at(std::min(now, wake_up_.tick_by())));
-  needed = slots.insert(entry, deadline);
-  wake_up_.need(scale.time_of(needed), now);
+  wake_up_.need(scale.time_of(slots.insert(entry, deadline)), now);
 }
 
 void schedule::flush() noexcept {

@@ -2,16 +2,23 @@
 
 #include <tickwheel/detail/support/platform.hpp>
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace tickwheel::detail {
 namespace {
 
-// A block of whole cache lines starts on one.
+// So that a block spans no more cache lines than it has to.
+constexpr std::size_t alignment_for(std::size_t size) noexcept {
+  return std::min<std::size_t>(std::size_t{1} << std::countr_zero(size), 64);
+}
+
 template <std::size_t... Index>
 std::array<slab_store, sizeof...(Index)> make_stores(
     memory_source& memory, std::index_sequence<Index...> /*each*/) noexcept {
-  return {{{(Index + 1) * block_pool::unit, block_pool::unit << (Index % 2), memory}...}};
+  return {
+      {{(Index + 1) * block_pool::unit, alignment_for((Index + 1) * block_pool::unit), memory}...}};
 }
 
 }  // namespace

@@ -20,17 +20,27 @@ namespace tickwheel::detail::platform {
 
 std::size_t discardable_page() noexcept { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-void discard_pages(void* block, std::size_t size) noexcept {
+namespace {
+
+void advise(void* block, std::size_t size, int advice) noexcept {
   const std::size_t page = discardable_page();
-  if (std::align(page, page, block, size) != nullptr) {
-    madvise(block, size - (size % page), MADV_DONTNEED);
-  }
+  if (std::align(page, page, block, size) != nullptr) madvise(block, size - (size % page), advice);
+}
+
+}  // namespace
+
+void discard_pages(void* block, std::size_t size) noexcept { advise(block, size, MADV_DONTNEED); }
+
+void populate_pages(void* block, std::size_t size) noexcept {
+  constexpr int populate_write = 23;  // Older headers lack the name, and older kernels refuse it.
+  advise(block, size, populate_write);
 }
 
 #else
 
 std::size_t discardable_page() noexcept { return 0; }
 void discard_pages(void* /*block*/, std::size_t /*size*/) noexcept {}
+void populate_pages(void* /*block*/, std::size_t /*size*/) noexcept {}
 
 #endif
 

@@ -73,6 +73,7 @@ void slab_store::add_slab() {
   if (empty_.empty() && discarded_.empty()) add_extent();
   auto& chosen = (empty_.empty() ? discarded_ : empty_).front<slab>();
   if (empty_.empty()) {
+    platform::populate_pages(chosen.memory, chosen.bytes);
     bytes_ += chosen.bytes;
     chosen.kept = bytes_ <= always_kept;
     ++chosen.first_in_extent->resident_in_extent;
@@ -130,7 +131,7 @@ void slab_store::release(slab& unused) noexcept {
   slab& first = *unused.first_in_extent;
   const std::size_t alignment = alignment_of_extent(first.next_in_extent == nullptr ? 1 : 2);
   platform::unpoison(unused.memory, unused.bytes);
-  platform::discard_pages(unused.memory, round_up(unused.carved, alignment));
+  platform::discard_pages(unused.memory, round_up(unused.bytes, alignment));
   bytes_ -= unused.bytes;
   unused.first_free = nullptr;
   unused.carved = 0;

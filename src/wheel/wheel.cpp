@@ -23,8 +23,8 @@ wheel::wheel(std::size_t slots, tick_t last_tick, memory_source& memory)
 }
 
 tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept {
-  node.prefetch_offset = 0;
   if (deadline > last_tick_) {
+    node.prefetch_offset = 0;
     node.slot = wheel_node::no_slot;
     beyond_.push_back(node);
     return no_tick;
@@ -44,14 +44,12 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
   }
   const std::size_t slot = index(deadline, level);
   const tick_t span = tick_t{1} << shift(level);
+  const tick_t first = deadline & ~(span - 1);
   const tick_t lead = level == 0 ? 0 : span;
-  const tick_t needed = std::max(deadline & ~(span - 1), now_ + lead) - lead;
-  if (slots_[slot].empty()) {
-    occupied_.set(slot);
-    ++occupied_slots_;
-  }
-  slots_[slot].push_back(node);
-  node.slot = static_cast<std::uint32_t>(slot);
+  const tick_t needed = std::max(first, now_ + lead) - lead;
+  // During a cascade the answer also depends on how far that has come.
+  if (cascading_ == 0) latest_ = {first, std::min(span, last_tick_ - first + 1), needed, slot};
+  append(node, slot);
   return needed;
 }
 
@@ -91,6 +89,7 @@ tick_t wheel::first_after(tick_t tick) const noexcept {
 void wheel::move_to(tick_t tick) noexcept {
   const bool same_revolution = ordinal(tick, 1) == ordinal(now_, 1);
   now_ = tick;
+  latest_ = {};
   if (same_revolution) return;
   cascading_ = 0;
   for (std::size_t level = 1; level < levels_; ++level) {

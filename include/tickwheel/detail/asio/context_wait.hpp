@@ -15,6 +15,8 @@ class context_wait : public wait_op, public operation {
     called ? core->arrive(*this, !run_queue::has_reactor) : core->lost(*this, false);
   }
 
+  std::uint32_t slab = 0;  ///< If its memory is from the engine's pool.
+
  protected:
   context_wait() noexcept : wait_op(route::context), operation(this) {}
   ~context_wait() = default;

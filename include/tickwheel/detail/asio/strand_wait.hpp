@@ -27,25 +27,58 @@ class strand_wait : public wait_op {
   ~strand_wait() = default;
 
  private:
-  /// A strand stays the same strand when it is converted to one on another executor. This executor
-  /// stands in for whichever the user's had, until `run_on` is required of it.
-  struct no_executor {
-    template <class Executor>
-    struct run_on {
-      template <class T>
-      static constexpr bool is_applicable_property_v = true;
-      static constexpr bool is_requirable = true;
+  /// For the strand's later runs, which come after the wait has gone.
+  using lasting_executor = queue_executor<asio::recycling_allocator<void>, false>;
 
-      Executor executor;
-    };
+  /// Gives out the memory of the wait that is `being_sent`.
+  template <class T>
+  struct call_memory {
+    using value_type = T;
 
-    explicit no_executor(const executor auto& /*theirs*/) noexcept {}
+    call_memory() = default;
+    template <class U>
+    call_memory(const call_memory<U>& /*other*/) noexcept {}
 
-    template <class Executor>
-    [[nodiscard]] Executor require(const run_on<Executor>& wanted) const noexcept {
-      return wanted.executor;
+    [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
+      return being_sent()->call_.for_one<T>();
     }
+    void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {}
+    friend bool operator==(const call_memory&, const call_memory&) = default;
   };
+
+  /// A strand stays the same strand when it is converted to one on another executor. This one takes
+  /// the place of whichever the user's had, and queues the runner of the wait that is `being_sent`.
+  struct runner_executor {
+    template <class Theirs>
+      requires(!std::same_as<Theirs, runner_executor>)
+    explicit runner_executor(const Theirs& /*theirs*/) noexcept {}
+
+    [[nodiscard]] static constexpr asio::execution::blocking_t query(
+        asio::execution::blocking_t /*p*/) noexcept {
+      return asio::execution::blocking_t::never_t{};
+    }
+
+    [[nodiscard]] static call_memory<void> query(
+        asio::execution::allocator_t<void> /*p*/) noexcept {
+      return {};
+    }
+
+    [[nodiscard]] lasting_executor require(
+        asio::execution::outstanding_work_t::tracked_t /*p*/) const noexcept {
+      return lasting_executor(driver::of(*being_sent()->core).queue());
+    }
+
+    template <class Function>
+    void execute(Function function) const noexcept;
+
+    friend bool operator==(const runner_executor&, const runner_executor&) = default;
+  };
+
+  /// During `send`. The conversion of a strand has no way to hand its new executor a pointer.
+  static strand_wait*& being_sent() noexcept {
+    static thread_local strand_wait* wait = nullptr;
+    return wait;
+  }
 
   /// Memory for an operation and so many pointers.
   template <std::size_t Pointers>
@@ -60,19 +93,13 @@ class strand_wait : public wait_op {
     std::array<std::byte, sizeof(operation) + (Pointers * sizeof(void*))> bytes;
   };
 
-  /// For the strand's later runs, which come after the wait has gone.
-  using lasting_executor = queue_executor<asio::recycling_allocator<void>, false>;
-
   class call;
   struct dropped_call;
-  template <class T>
-  struct call_memory;
   template <class Function>
   struct runner;
-  struct runner_executor;
 
-  asio::strand<no_executor> strand_;
   bool has_runner_ = false;
+  asio::strand<runner_executor> strand_;
   room<2> call_;
   room<2 + (sizeof(lasting_executor) / sizeof(void*))> runner_;
 };

@@ -37,22 +37,6 @@ class strand_wait::call {
   std::unique_ptr<strand_wait, drop> wait_;
 };
 
-template <class T>
-struct strand_wait::call_memory {
-  using value_type = T;
-
-  explicit call_memory(strand_wait& owner) noexcept : wait(&owner) {}
-
-  template <class U>
-  call_memory(const call_memory<U>& other) noexcept : wait(other.wait) {}
-
-  [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept { return wait->call_.for_one<T>(); }
-  void deallocate(T* /*pointer*/, std::size_t /*one*/) const noexcept {}
-  friend bool operator==(const call_memory&, const call_memory&) = default;
-
-  strand_wait* wait;
-};
-
 template <class Function>
 struct strand_wait::runner final : operation {
   explicit runner(Function& moved) noexcept : operation(this), function(std::move(moved)) {}
@@ -67,27 +51,18 @@ struct strand_wait::runner final : operation {
   Function function;
 };
 
-struct strand_wait::runner_executor : queue_executor<call_memory<void>, false> {
-  using queue_executor::queue_executor;
-
-  [[nodiscard]] lasting_executor require(
-      asio::execution::outstanding_work_t::tracked_t /*p*/) const noexcept {
-    return lasting_executor(queue());
-  }
-
-  template <class Function>
-  void execute(Function function) const noexcept {
-    strand_wait& wait = *query(asio::execution::allocator).wait;
-    wait.has_runner_ = true;
-    auto& run = *new (wait.runner_.for_one<runner<Function>>()) runner<Function>(function);
-    driver::of(*wait.core).queue().add_to_batch(run);
-  }
-};
+template <class Function>
+void strand_wait::runner_executor::execute(Function function) const noexcept {
+  strand_wait& wait = *being_sent();
+  wait.has_runner_ = true;
+  auto& run = *new (wait.runner_.for_one<runner<Function>>()) runner<Function>(function);
+  driver::of(*wait.core).queue().add_to_batch(run);
+}
 
 void strand_wait::send() noexcept {
-  const runner_executor inner(driver::of(*core).queue(), call_memory<void>(*this));
+  being_sent() = this;
   has_runner_ = false;
-  strand_.require(no_executor::run_on<runner_executor>{inner}).execute(call(*this));
+  strand_.execute(call(*this));
 }
 
 }  // namespace tickwheel::detail

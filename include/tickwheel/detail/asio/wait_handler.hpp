@@ -9,6 +9,7 @@
 #include <tickwheel/detail/asio/strand_wait.hpp>
 #include <tickwheel/detail/asio/wrapping_strand.hpp>
 #include <tickwheel/detail/support/scope_exit.hpp>
+#include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/error.hpp>
 
 #include <memory>
@@ -50,19 +51,43 @@ struct until_wall_time {
   }
 };
 
+/// Base of a wait whose handler may have a cancellation slot.
+template <std::derived_from<wait_op> Route>
+class cancellable_wait : public Route {
+ public:
+  using link_type = slot_link<cancellable_wait, spin_lock>;
+
+  link_type* link = nullptr;
+
+ protected:
+  using Route::Route;
+  ~cancellable_wait() = default;
+
+ private:
+  void cut_link() noexcept final { link_type::cut(*this); }
+};
+
+template <class Handler>
+concept may_have_slot =
+    !std::same_as<asio::associated_cancellation_slot_t<Handler, on_entry*>, on_entry*>;
+
+template <class Handler, class Route>
+using wait_base = std::conditional_t<may_have_slot<Handler>, cancellable_wait<Route>, Route>;
+
 /// A wait with its handler.
 ///
 /// A small callback with no allocator or executor, on the context itself, comes from the engine's
 /// pool. Any other wait is allocated as Asio's own operations are.
 template <class Handler, std::derived_from<wait_op> Route, class Where>
-class wait_handler final : public Route {
+class wait_handler final : public wait_base<Handler, Route> {
  public:
   /// If this throws, nothing has changed but the handler.
   template <class From, class... RouteArgs>
   static void start(engine& source, const Where& where, From&& handler, const RouteArgs&... route) {
     held_lock held(source.mutex(), std::defer_lock);
     wait_handler* op = nullptr;
-    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && !has_slot && !is_tracked) {
+    if constexpr (pooled() && std::is_trivially_copyable_v<Handler> && !may_have_slot<Handler> &&
+                  !is_tracked) {
       // Copying runs none of the user's code, so the lock is taken only once.
       held.lock();
       const block_pool::block block = source.pool(held).take(units());
@@ -89,11 +114,10 @@ class wait_handler final : public Route {
   }
 
  private:
+  using base = wait_base<Handler, Route>;
   using allocator_type = allocator_of<wait_handler, Handler>;
 
   static constexpr bool is_tracked = !std::is_empty_v<tracked_wait>;
-  static constexpr bool has_slot =
-      !std::same_as<asio::associated_cancellation_slot_t<Handler, Where*>, Where*>;
 
   static constexpr std::uint8_t units() noexcept { return block_pool::units_for<wait_handler>; }
   static constexpr bool pooled() noexcept {
@@ -109,9 +133,9 @@ class wait_handler final : public Route {
   }
 
   template <class From, class... RouteArgs>
-  wait_handler(block_pool::block block, From&& handler, const RouteArgs&... route)
-      : Route(route...), handler_(std::forward<From>(handler)) {
-    this->slab = block.slab;
+  wait_handler([[maybe_unused]] block_pool::block block, From&& handler, const RouteArgs&... route)
+      : base(route...), handler_(std::forward<From>(handler)) {
+    if constexpr (pooled()) this->slab = block.slab;
   }
 
   ~wait_handler() = default;
@@ -119,7 +143,7 @@ class wait_handler final : public Route {
   template <class From, class... RouteArgs>
   static wait_handler* make(engine& source, From&& handler, const RouteArgs&... route) {
     allocator_type allocator = allocator_for<wait_handler>(handler);
-    auto slot = asio::get_associated_cancellation_slot(handler);
+    [[maybe_unused]] auto slot = asio::get_associated_cancellation_slot(handler);
     block_pool::block block;
     if constexpr (pooled()) {
       block = source.pool(source.lock()).take(units());
@@ -136,20 +160,22 @@ class wait_handler final : public Route {
       }
     });
     op = new (block.memory) wait_handler(block, std::forward<From>(handler), route...);
-    if (slot.is_connected()) {
-      slot.template emplace<wait_op::link_type>(*op, source.mutex());
+    if constexpr (may_have_slot<Handler>) {
+      op->in_slot = slot.is_connected();
+      if (op->in_slot) slot.template emplace<typename base::link_type>(*op, source.mutex());
     }
     undo.dismiss();
     return op;
   }
 
   void destroy([[maybe_unused]] allocator_type& allocator) noexcept {
-    [[maybe_unused]] engine& home = *this->core;
-    [[maybe_unused]] const block_pool::block block{this, this->slab};
-    this->~wait_handler();
     if constexpr (pooled()) {
+      engine& home = *this->core;
+      const block_pool::block block{this, this->slab};
+      this->~wait_handler();
       home.pool(home.lock()).give_back(block, units());
     } else {
+      this->~wait_handler();
       allocator.deallocate(this, 1);
     }
   }

@@ -248,22 +248,30 @@ class engine : pinned {
   // The common cancellation leaves the timer in its slot, for the next wait.
   std::size_t abort_waits(timer_entry& entry, std::size_t most) noexcept {
     if (entry.waits == nullptr) return 0;
-    if (entry.has_several_waits || !entry.in_wheel() || entry.kind == entry_kind::items)
-        [[unlikely]] {
+    if (!has_one_unsent_wait(entry)) [[unlikely]] {
       return end_each(entry, most, outcome::aborted);
     }
     if (!entry.has_plain_wait) entry.prefetch_wait();
     schedule_.stage(entry);
+    send_aborted(*std::exchange(entry.waits, nullptr), entry.has_plain_wait);
+    return 1;
+  }
+
+  // It may say no for one that has. It does not touch the wait.
+  static bool has_one_unsent_wait(const timer_entry& entry) noexcept {
+    return entry.waits != nullptr && !entry.has_several_waits && entry.in_wheel() &&
+           entry.kind != entry_kind::items;
+  }
+
+  void send_aborted(wait_op& op, bool plain) noexcept {
     admission_.leave();
     counters_.cancelled.add();
-    wait_op& op = *std::exchange(entry.waits, nullptr);
     aborted_ = &op;
-    if (!entry.has_plain_wait || !loop_.post_aborted(op)) {
+    if (!plain || !loop_.post_aborted(op)) {
       send_ended(op, outcome::aborted);
     } else if (admission_.holds_needless_work()) {
       admission_.release_work();
     }
-    return 1;
   }
 
   // A prefetch waits for its page walk, and the next atomic operation waits for the prefetch. So it
@@ -272,7 +280,7 @@ class engine : pinned {
 
   // Once it is queued, the wait is work in itself.
   void send_ended(wait_op& op, outcome how) noexcept {
-    wait_op::link_type::cut(op);
+    op.leave_slot();
     op.result.store(how, std::memory_order_relaxed);
     op.send();
     loop_.post_batch();

@@ -27,25 +27,12 @@ class schedule : pinned {
   void file(timer_entry& entry) noexcept {
     refresh(entry);
     // A deadline that is far off needs no precise clock.
-    const time_point roughly_now = clock_.not_before_now();
-    const bool is_far =
-        entry.expiry > roughly_now && clock_.is_far(between(roughly_now, entry.expiry));
-    file(entry, is_far ? roughly_now : clock_.now());
+    is_far(entry, clock_.not_before_now()) ? file_far(entry) : file_any(entry, clock_.now());
   }
 
   /// As above, for a caller that has read the clock.
   void file(timer_entry& entry, time_point now) noexcept {
-    duration delay = between(now, entry.expiry);
-    entry.overdue = delay <= duration::zero();
-    if (entry.periodic) delay = std::min(delay, static_cast<dynamic_entry&>(entry).period());
-    entry.slack = clock_.slack_for(delay);
-    if (entry.on_wall_clock && !closed_) wake_up_.need(wall_.next_check(), clock_.now());
-    if (entry.state() == entry_state::filed) {
-      if (may_stay(entry)) return;
-      if (entry.kind == entry_kind::fixed) stage(entry);
-    }
-    // Each tick begins with a flush, which puts a staged entry right.
-    if (entry.state() != entry_state::staged || entry.expiry < wake_up_.tick_by()) move(entry);
+    is_far(entry, now) ? file_far(entry) : file_any(entry, now);
   }
 
   /// Leaves a filed entry in its slot until the next `flush`.
@@ -169,6 +156,19 @@ class schedule : pinned {
     return &slots == &fine_ ? clock_.fine() : clock_;
   }
 
+  [[nodiscard]] bool is_far(const timer_entry& entry, time_point now) const noexcept {
+    return clock_.is_far(entry.expiry, now) && !entry.periodic && !entry.on_wall_clock;
+  }
+
+  void file_far(timer_entry& entry) noexcept {
+    entry.overdue = false;
+    entry.slack = 0;
+    // Each tick begins with a flush, which puts a staged entry right.
+    if (entry.state() != entry_state::staged || entry.expiry < wake_up_.tick_by()) move(entry);
+  }
+
+  void file_any(timer_entry& entry, time_point now) noexcept;
+
   /// A deadline that is not before the entry's slot needs only to be stored.
   [[nodiscard]] bool may_stay(const timer_entry& entry) noexcept {
     const wheel& slots = wheel_of(entry);
@@ -192,7 +192,8 @@ class schedule : pinned {
 
   [[nodiscard]] inline tick_t tick_of(const timer_entry& entry) const noexcept;
   void move(timer_entry& entry) noexcept;
-  void insert(timer_entry& entry) noexcept;
+  inline void insert(timer_entry& entry) noexcept;
+  void insert_before_next_tick(timer_entry& entry, tick_t deadline) noexcept;
 
   const wheel_clock& clock_;
   wake_up& wake_up_;

@@ -49,7 +49,7 @@ class timer_entry : public wheel_node {
   void add_wait(wait_op& op) noexcept {
     op.owner = this;
     has_several_waits = waits != nullptr;
-    has_plain_wait = op.way == route::context && op.link == nullptr;
+    has_plain_wait = op.way == route::context && !op.in_slot;
     if (waits == nullptr) {
       waits = op.next = op.prev = &op;
     } else {

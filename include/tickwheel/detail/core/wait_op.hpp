@@ -2,7 +2,6 @@
 
 #include <tickwheel/detail/report/origin.hpp>
 #include <tickwheel/detail/support/pinned.hpp>
-#include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/support/spin_lock.hpp>
 #include <tickwheel/detail/support/time.hpp>
 
@@ -26,8 +25,6 @@ enum class route : std::uint8_t {
 /// One call of `async_wait`, as the engine sees it. The engine owns it from its start.
 class wait_op : pinned {
  public:
-  using link_type = slot_link<wait_op, spin_lock>;
-
   /// Destroys this object, then calls the handler with `result`, unless that is `abandoned`. Called
   /// without the lock.
   virtual void complete() = 0;
@@ -63,16 +60,20 @@ class wait_op : pinned {
     if (type != CancellationType::none) abort(held);
   }
 
+  /// From now on its cancellation slot does not reach it. Called with the lock held.
+  void leave_slot() noexcept {
+    if (in_slot) cut_link();
+  }
+
   engine* core = nullptr;
   timer_entry* owner = nullptr;
   wait_op* next = nullptr;
   wait_op* prev = nullptr;
-  link_type* link = nullptr;
-  std::uint32_t slab = 0;  ///< If its memory is from the engine's pool.
   origin_id source{};
   std::atomic<outcome> result{outcome::fired};
   route way : 2;
-  bool sent : 1 = false;  ///< On its way to its executor. It is pending until it arrives.
+  bool in_slot : 1 = false;  ///< It began with a cancellation slot that was connected.
+  bool sent : 1 = false;     ///< On its way to its executor. It is pending until it arrives.
 
   /// It has left the context's queue for its executor, and holds no work on the context. Only the
   /// wait of a `fixed` entry does that.
@@ -83,6 +84,7 @@ class wait_op : pinned {
   ~wait_op() = default;
 
  private:
+  virtual void cut_link() noexcept {}
   void abort(const held_lock& held) noexcept;
 };
 

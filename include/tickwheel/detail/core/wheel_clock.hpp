@@ -55,6 +55,13 @@ class wheel_clock : public tick_scale {
   /// Whether the deadline of such a delay rounds up to a whole tick.
   [[nodiscard]] bool is_far(duration delay) const noexcept { return delay >= far_; }
 
+  /// Whether `deadline` has not come, and `is_far` from `now`.
+  [[nodiscard]] bool is_far(time_point deadline, time_point now) const noexcept {
+    const auto count = [](duration span) { return static_cast<std::uint64_t>(span.count()); };
+    return deadline > now && count(deadline.time_since_epoch()) - count(now.time_since_epoch()) >=
+                                 count(std::max(far_, duration::zero()));
+  }
+
   /// Zero for a delay that `is_far`. Otherwise its deadline rounds up to a multiple of
   /// 2^(slack - 1) fine ticks, which is one, or at most a 64th of the delay.
   [[nodiscard]] std::uint8_t slack_for(duration delay) const noexcept {

@@ -10,8 +10,8 @@
 
 namespace tickwheel::detail {
 
-/// Blocks of one to eight units, of half a cache line, for waits whose handlers bring no allocator.
-/// Not thread-safe.
+/// Blocks of one to sixteen units, of a quarter of a cache line, for waits whose handlers bring no
+/// allocator. Not thread-safe.
 ///
 /// Steady churn goes through a short list of the latest blocks to be freed, and never reaches the
 /// slabs. That list shrinks with the number in use, since each block in it keeps a slab. Under
@@ -20,8 +20,8 @@ class block_pool : pinned {
  public:
   using block = slab_store::cell;
 
-  static constexpr std::size_t unit = 32;
-  static constexpr std::size_t most_units = 8;
+  static constexpr std::size_t unit = 16;
+  static constexpr std::size_t most_units = 16;
 
   /// The units that `T` takes, or zero if it does not fit.
   template <class T>

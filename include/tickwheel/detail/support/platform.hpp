@@ -61,6 +61,9 @@ inline void relax_cpu() noexcept {
 /// Lets the system have the whole pages within a block whose contents are no longer needed.
 void discard_pages(void* block, std::size_t size) noexcept;
 
+/// Has the system map the whole pages within a block at once, for a fraction of a fault on each.
+void populate_pages(void* block, std::size_t size) noexcept;
+
 /// The unit in which `discard_pages` works, or zero if it does nothing.
 std::size_t discardable_page() noexcept;
 

@@ -34,7 +34,9 @@ class wheel {
 
   /// Returns the tick at which `advance` should next be called for this node's sake.
   tick_t insert(wheel_node& node, tick_t deadline) noexcept {
-    return place(node, deadline, levels_);
+    if (deadline - latest_.first >= latest_.ticks) return place(node, deadline, levels_);
+    append(node, latest_.slot);
+    return latest_.needed;
   }
 
   void erase(const wheel_node& node) noexcept {
@@ -150,6 +152,25 @@ class wheel {
     std::size_t level;
   };
 
+  /// A slot, and the deadlines that belong in it until the wheel moves.
+  struct placement {
+    tick_t first = 0;
+    tick_t ticks = 0;
+    tick_t needed = 0;
+    std::size_t slot = 0;
+  };
+
+  void append(wheel_node& node, std::size_t slot) noexcept {
+    list& nodes = slots_[slot];
+    if (nodes.empty()) {
+      occupied_.set(slot);
+      ++occupied_slots_;
+    }
+    nodes.push_back(node);
+    node.slot = static_cast<std::uint32_t>(slot);
+    node.prefetch_offset = 0;
+  }
+
   [[nodiscard]] std::size_t shift(std::size_t level) const noexcept { return bits_ * level; }
 
   /// Counts the slots of a level from tick zero.
@@ -176,6 +197,7 @@ class wheel {
   std::size_t cascading_ = 0;  // No level above this has nodes in its current or next slot.
   std::size_t occupied_slots_ = 0;
   std::uint64_t moves_ = 0;
+  placement latest_;  // A server gives most operations the same limit, and so the same slot.
   heap_array<list> slots_;
   occupancy occupied_;
   list beyond_;
