@@ -46,6 +46,8 @@ add_library(tickwheel
   src/retry/retry_budget.cpp
   src/retry/retry_plan.cpp
   src/scheduler/scheduler.cpp
+  src/scheduler/task.cpp
+  src/scheduler/task_buffers.cpp
   src/stream/rate_meter.cpp
   src/stream/send_queue.cpp
   src/stream/stream_limits.cpp

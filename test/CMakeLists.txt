@@ -59,6 +59,7 @@ add_suites(timers
 add_suites(threaded
   core/crowds asio/run_queue lag/lag_monitor core/background
   asio/time_hold asio/virtual_clock asio/wheel_timer_service scheduler/task_scheduler scheduler/coroutine_tasks
+  scheduler/many_producers
   limit/limit_threads limit/abandon_on_cancel timeout/across_contexts map/map_threads stream/stream_threads stream/stream_handoff system/threads system/stress)
 add_suites(limits
   limit/repeats limit/executors timeout/timeout stream/timed_stream stream/tcp_stream

@@ -240,12 +240,13 @@ class task_scheduler {
   task_handle add(detail::call_site where, When when, F function, Rule rule) {
     // Once it is added, the task may run and destroy this object.
     if (thread_) thread_->ensure_started(tasks_);
+    // First, since the processor lets nothing that follows overlap with what comes before it.
+    [[maybe_unused]] const detail::time_point now = tasks_->clock().now();
     boost::intrusive_ptr<detail::task> task(
-        new detail::function_task<F, Rule>(*tasks_, std::move(function), rule), false);
+        new detail::function_task<F, Rule>(std::move(function), rule), false);
     if constexpr (std::same_as<When, clamped_wall_time>) {
       tasks_->add(*task, when, where);
     } else {
-      const detail::time_point now = tasks_->clock().now();
       tasks_->add(*task, detail::due_time(when, now), now, where);
     }
     return detail::handle_access::to(std::move(task));

@@ -21,6 +21,7 @@ std::string engine::describe_pending() {
   };
 
   held_lock held = lock();
+  flush_buffers(held);
   const std::size_t pending = admission_.pending();
   schedule_.begin_walk();
   // Entries that come meanwhile must not keep it going for ever.

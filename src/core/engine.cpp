@@ -66,6 +66,16 @@ wheel_stats engine::stats() noexcept {
   const held_lock held = options_.single_threaded ? held_lock() : lock();
   wheel_stats result = counters_.snapshot();
   result.lag = lag;
+  if (!held) return result;
+  // Not by flushing them, which may set the wake-up, and this thread may have no right to Asio.
+  change_buffer::counts totals{result.pending, result.peak, result.cancelled};
+  for (list_node* at = buffers_.next; at != &buffers_; at = at->next) {
+    static_cast<change_buffer*>(at)->count(held, totals);
+  }
+  counters_.peak.raise_to(totals.peak);
+  result.pending = totals.pending;
+  result.peak = totals.peak;
+  result.cancelled = totals.cancelled;
   return result;
 }
 
@@ -96,7 +106,10 @@ void engine::count_fired(const held_lock& /*held*/, const timer_entry& entry,
 void engine::shut_down() noexcept {
   leave_virtual_clock();
   held_lock held = lock();
-  if (std::exchange(closed_, true)) return;
+  if (closed_) return;
+  wake_up_.begin_tick();  // So that no wake-up is set from here on.
+  flush_buffers(held);
+  closed_ = true;
   schedule_.close();
   while (timer_entry* const entry = schedule_.ready()) {
     if (entry->kind == entry_kind::alarm) {

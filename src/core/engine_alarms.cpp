@@ -10,11 +10,7 @@ namespace tickwheel::detail {
 
 bool engine::enroll(const held_lock& /*held*/, alarm& entry, bool capped) noexcept {
   BOOST_ASSERT(!entry.enrolled());
-  if (closed_) return false;
-  if (!admission_.admit(capped)) {
-    if (warnings_.note_refused()) request_warning();
-    return false;
-  }
+  if (!admit_alarm(capped)) return false;
   intrusive_ptr_add_ref(&entry);
   entry.next = entry.prev = &entry;  // In no list, until it is set.
   entry.set_state(entry_state::parked);
@@ -52,11 +48,15 @@ void engine::set_background(const held_lock& /*held*/, alarm& entry, bool backgr
   background ? release_needless_work() : admission_.hold_work();
 }
 
-void engine::withdraw(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
+void engine::withdraw(const held_lock& held, alarm& entry, outcome how) noexcept {
   if (!entry.enrolled()) return;
+  hand_back(held, entry, how);
+  intrusive_ptr_release(&entry);
+}
+
+void engine::hand_back(const held_lock& /*held*/, alarm& entry, outcome how) noexcept {
   schedule_.remove(entry);
   count_withdrawn(entry, how);
-  intrusive_ptr_release(&entry);
 }
 
 void engine::begin_withdrawal(const held_lock& /*held*/, alarm& entry) noexcept {
@@ -71,6 +71,12 @@ void engine::count_withdrawn(alarm& entry, outcome how) noexcept {
   admission_.leave();
   if (how == outcome::aborted) counters_.cancelled.add();
   release_needless_work();
+}
+
+void engine::flush_buffers(const held_lock& held) noexcept {
+  for (list_node* at = buffers_.next; at != &buffers_; at = at->next) {
+    static_cast<change_buffer*>(at)->flush(held);
+  }
 }
 
 void engine::send_alarm(const held_lock& held, alarm& entry) {

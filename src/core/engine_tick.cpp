@@ -24,6 +24,7 @@ void engine::tick(const tick_times& times) {
   if (!clock_.is_virtual()) counters_.wakeups.add();
   if (times.left_unset) wake_up_.replaced_by(never);
   wake_up_.begin_tick();
+  flush_buffers(held);
   schedule_.flush();
   const duration late = between(std::max(times.set_for, schedule_.next_event()), now(held));
   catch_up_.note_tick(std::max(late, duration()), now_, schedule_.horizon());

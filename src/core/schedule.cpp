@@ -53,7 +53,17 @@ void schedule::move(timer_entry& entry) noexcept {
   insert(entry);
 }
 
+void schedule::insert_far(timer_entry& entry) noexcept {
+  entry.set_state(entry_state::filed);
+  entry.in_fine_wheel = false;
+  const tick_t deadline = clock_.deadline_tick(entry.expiry);
+  if (clock_.time_of(coarse_.insert(entry, deadline)) < wake_up_.tick_by()) [[unlikely]] {
+    insert_before_next_tick(entry, deadline);
+  }
+}
+
 void schedule::insert(timer_entry& entry) noexcept {
+  if (entry.slack == 0 && !entry.overdue) return insert_far(entry);
   entry.set_state(entry_state::filed);
   entry.in_fine_wheel = entry.slack != 0;
   wheel& slots = wheel_of(entry);

@@ -77,6 +77,7 @@ void engine::step_wall_clock(duration step) {
 
 time_point engine::next_event() noexcept {
   const held_lock held = lock();
+  flush_buffers(held);
   schedule_.flush();
   return schedule_.next_event() < clock_.end_of_time() ? schedule_.next_event() : never;
 }

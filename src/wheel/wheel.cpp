@@ -1,5 +1,7 @@
 #include <tickwheel/detail/wheel/wheel.hpp>
 
+#include <boost/config.hpp>
+
 #include <algorithm>
 #include <bit>
 
@@ -22,6 +24,15 @@ wheel::wheel(std::size_t slots, tick_t last_tick, memory_source& memory)
   BOOST_ASSERT(slots >= 2 && last_tick < tick_t{1} << 62U);
 }
 
+// A node queues behind a cascade that may hold older ones for the same tick.
+BOOST_NOINLINE std::size_t wheel::behind_cascade(tick_t deadline, std::size_t level,
+                                                 std::size_t from_level) const noexcept {
+  for (std::size_t above = std::min(cascading_ + 1, from_level); above > level + 1; --above) {
+    if (!slots_[index(deadline, above - 1)].empty()) return above - 1;
+  }
+  return level;
+}
+
 tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept {
   if (deadline > last_tick_) {
     node.prefetch_offset = 0;
@@ -35,13 +46,7 @@ tick_t wheel::place(wheel_node& node, tick_t deadline, std::size_t from_level) n
        to >>= bits_, from >>= bits_) {
     ++level;
   }
-  // Queue behind a cascade that may hold older nodes for the same tick.
-  for (std::size_t above = std::min(cascading_ + 1, from_level); above > level + 1; --above) {
-    if (!slots_[index(deadline, above - 1)].empty()) {
-      level = above - 1;
-      break;
-    }
-  }
+  if (cascading_ > level) level = behind_cascade(deadline, level, from_level);
   const std::size_t slot = index(deadline, level);
   const tick_t span = tick_t{1} << shift(level);
   const tick_t first = deadline & ~(span - 1);

@@ -39,6 +39,15 @@ class alarm : public dynamic_entry {
     return references_.load(std::memory_order_acquire);
   }
 
+  /// These take no atomic operation, and are for while no other thread can reach it.
+  void add_reference_unshared() noexcept {
+    references_.store(references() + 1, std::memory_order_relaxed);
+  }
+  void drop_reference_unshared() noexcept {
+    BOOST_ASSERT(references() > 1);
+    references_.store(references() - 1, std::memory_order_relaxed);
+  }
+
   friend void intrusive_ptr_add_ref(alarm* self) noexcept {
     self->references_.fetch_add(1, std::memory_order_relaxed);
   }

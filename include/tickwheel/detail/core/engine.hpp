@@ -14,6 +14,7 @@
 #include <tickwheel/detail/core/admission.hpp>
 #include <tickwheel/detail/core/alarm.hpp>
 #include <tickwheel/detail/core/catch_up.hpp>
+#include <tickwheel/detail/core/change_buffer.hpp>
 #include <tickwheel/detail/core/event_loop.hpp>
 #include <tickwheel/detail/core/item_entry.hpp>
 #include <tickwheel/detail/core/pace.hpp>
@@ -183,11 +184,39 @@ class engine : pinned {
   /// Does nothing unless enrolled.
   void withdraw(const held_lock& held, alarm& entry, outcome how) noexcept;
 
-  /// Withdraws an alarm that is `in_wheel`, but leaves it there to be taken out with others. The
-  /// caller takes over the engine's reference until `finish_withdrawals`, and does not enroll it
-  /// again.
+  /// `enroll` and `set`, for a new alarm. If it succeeds, the caller gives the engine a reference
+  /// before it releases the lock. That need not take an atomic operation.
+  [[nodiscard]] bool adopt(const held_lock& /*held*/, alarm& entry, time_point when,
+                           time_point now) noexcept {
+    BOOST_ASSERT(!entry.enrolled() && !entry.on_wall_clock);
+    if (!admit_alarm(true)) return false;
+    entry.expiry = when;
+    schedule_.file(entry, now);
+    return true;
+  }
+
+  /// `withdraw`, for an alarm that is enrolled. The caller gets the engine's reference.
+  void hand_back(const held_lock& held, alarm& entry, outcome how) noexcept;
+
+  /// As `hand_back`, for one that is `in_wheel`, but leaves it there while its neighbours are
+  /// fetched. The caller keeps it until `finish_withdrawals`, and does not enroll it again.
   void begin_withdrawal(const held_lock& held, alarm& entry) noexcept;
   void finish_withdrawals(const held_lock& /*held*/) noexcept { schedule_.flush(); }
+
+  /// The engine flushes `changes` whenever it looks at the wheel, until they are unlinked.
+  void add_buffer(const held_lock& /*held*/, change_buffer& changes) noexcept {
+    buffers_.push_back(changes);
+  }
+
+  /// The time by which that next happens. Nothing if no change may wait for it, since a tick is
+  /// running, or an option needs each call to be seen as it is made, or there is no lock to spare.
+  [[nodiscard]] std::optional<time_point> next_flush(const held_lock& /*held*/) const noexcept {
+    if (wake_up_.in_tick() || options_.max_pending != 0 || options_.track_origins ||
+        options_.single_threaded) {
+      return std::nullopt;
+    }
+    return wake_up_.tick_by();
+  }
 
   /// Counts a delivery of `due`, as of the engine's latest reading of the clock.
   void count_fired(const held_lock& held, const timer_entry& entry, time_point due) noexcept;
@@ -315,8 +344,16 @@ class engine : pinned {
   void log_and_rest(held_lock& held) noexcept;
   void note_handler_end(held_lock& held) noexcept;
 
+  bool admit_alarm(bool capped) noexcept {
+    if (closed_) return false;
+    if (admission_.admit(capped)) return true;
+    if (warnings_.note_refused()) request_warning();
+    return false;
+  }
+
   // engine_alarms.cpp
   inline void count_withdrawn(alarm& entry, outcome how) noexcept;
+  void flush_buffers(const held_lock& held) noexcept;
   void send_alarm(const held_lock& held, alarm& entry);
   void ring_again(const held_lock& held, alarm& entry) noexcept;
 
@@ -333,6 +370,7 @@ class engine : pinned {
   bool behind_ = false;            // The latest tick used up its budget.
   pace pace_;
   catch_up catch_up_;
+  list buffers_;
   counters counters_;
 
   // Read without the lock, so kept among what is seldom written.

@@ -163,8 +163,10 @@ class schedule : pinned {
   void file_far(timer_entry& entry) noexcept {
     entry.overdue = false;
     entry.slack = 0;
+    const entry_state state = entry.state();
+    if (state == entry_state::idle) return insert_far(entry);
     // Each tick begins with a flush, which puts a staged entry right.
-    if (entry.state() != entry_state::staged || entry.expiry < wake_up_.tick_by()) move(entry);
+    if (state != entry_state::staged || entry.expiry < wake_up_.tick_by()) move(entry);
   }
 
   void file_any(timer_entry& entry, time_point now) noexcept;
@@ -192,7 +194,8 @@ class schedule : pinned {
 
   [[nodiscard]] inline tick_t tick_of(const timer_entry& entry) const noexcept;
   void move(timer_entry& entry) noexcept;
-  inline void insert(timer_entry& entry) noexcept;
+  void insert(timer_entry& entry) noexcept;
+  void insert_far(timer_entry& entry) noexcept;
   void insert_before_next_tick(timer_entry& entry, tick_t deadline) noexcept;
 
   const wheel_clock& clock_;

@@ -18,6 +18,8 @@ class wake_up {
   /// A tick comes by this time.
   [[nodiscard]] time_point tick_by() const noexcept { return tick_by_; }
 
+  [[nodiscard]] bool in_tick() const noexcept { return tick_by_ == at_once; }
+
   /// Something needs a tick at `when`.
   void need(time_point when, time_point now) noexcept {
     // Never in the past, so a wake-up that has come is not set again for a still earlier deadline.
@@ -37,19 +39,19 @@ class wake_up {
   /// The wake-up has come, and the loop has set the next for `next`.
   void replaced_by(time_point next) noexcept {
     set_for_ = next;
-    if (tick_by_ != in_tick) tick_by_ = next;
+    if (!in_tick()) tick_by_ = next;
   }
 
   /// Returns whether the wake-up has come.
   bool note_virtual_time(time_point now) noexcept {
     if (now < set_for_) return false;
-    tick_by_ = in_tick;
+    tick_by_ = at_once;
     loop_.post_tick({std::exchange(set_for_, never), now});
     return true;
   }
 
   /// From here to `end_tick`, no wake-up is set. The tick finds out for itself what it needs next.
-  void begin_tick() noexcept { tick_by_ = in_tick; }
+  void begin_tick() noexcept { tick_by_ = at_once; }
 
   void end_tick(time_point next, time_point now) noexcept {
     tick_by_ = set_for_;
@@ -57,7 +59,7 @@ class wake_up {
   }
 
  private:
-  static constexpr time_point in_tick = time_point::min();
+  static constexpr time_point at_once = time_point::min();
 
   time_point tick_by_ = never;
   time_point set_for_ = never;

@@ -1,17 +1,18 @@
 #pragma once
 
-// The logic of `task_scheduler`, without Asio. The engine's lock guards all of it; a task runs,
-// and its function is destroyed, without the lock.
+// The logic of `task_scheduler`, without Asio. The engine's lock guards all of it but what
+// `task_buffers` does; a task runs, and its function is destroyed, without the lock.
 
 #include <tickwheel/detail/core/slice.hpp>
 #include <tickwheel/detail/limit/limit.hpp>
-#include <tickwheel/detail/support/batch.hpp>
 #include <tickwheel/missed_tick.hpp>
 
 #include <boost/intrusive/list.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -19,6 +20,7 @@
 namespace tickwheel::detail {
 
 class scheduler;
+class task_buffers;
 
 /// Takes a task to the tasks' executor.
 class task_dispatcher : pinned {
@@ -34,13 +36,14 @@ struct run_every {
   duration period;
   std::optional<missed_tick> fixed_rate;  // Else a fixed delay.
   bool stop_on_failure;
+  mutable time_point queued_at = never;  // See `slice`.
 };
 
 using task_hook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
-/// Pending exactly while enrolled. A periodic task stays so while it runs, and keeps its place
-/// under the pending cap.
+/// Pending exactly while enrolled, but for a change that waits in a buffer. A periodic task stays
+/// so while it runs, and keeps its place under the pending cap.
 class task : public limit, public task_hook {
  public:
   bool cancel() noexcept;
@@ -56,7 +59,7 @@ class task : public limit, public task_hook {
   /// The time in which a periodic task makes up its missed runs. Nothing for any other task.
   [[nodiscard]] std::optional<slice> begin_slice(const held_lock& held) noexcept {
     if (!periodic) return std::nullopt;
-    return std::optional<slice>(std::in_place, core(), held, queued_at_);
+    return std::optional<slice>(std::in_place, core(), held, repetition()->queued_at);
   }
 
   /// Returns true if the next run has begun already, and the caller has to make that one too.
@@ -75,7 +78,7 @@ class task : public limit, public task_hook {
       const held_lock& held) const noexcept;
 
  protected:
-  task(scheduler& owner, bool repeats) noexcept;
+  explicit task(bool repeats) noexcept { periodic = repeats; }
   ~task() = default;
 
   /// A run has begun. Releases the lock, calls the function, and calls `end_run` when that has
@@ -89,6 +92,22 @@ class task : public limit, public task_hook {
 
  private:
   friend class scheduler;
+  friend class task_buffers;
+
+  /// Who decides whether the task runs. A buffer claims a task to cancel it. The engine's side does
+  /// before it begins a run or cancels, and keeps it from then on.
+  enum class claim : std::uint8_t { nobody, buffer, engine };
+
+  [[nodiscard]] bool claim_for(claim who) noexcept {
+    claim expected = claim::nobody;
+    return claim_.compare_exchange_strong(expected, who, std::memory_order_relaxed);
+  }
+
+  /// Makes the changes to this task that wait in buffers.
+  void catch_up(const held_lock& held) noexcept;
+
+  /// As `catch_up`, and no buffer can cancel it afterwards.
+  void take_over(const held_lock& held) noexcept;
 
   [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
   [[nodiscard]] duration period() const noexcept final;
@@ -101,13 +120,19 @@ class task : public limit, public task_hook {
   void move_to_next_run(const run_every& rule, time_point now) noexcept;
   bool prepare_to_reschedule(held_lock& held);
   void drop(held_lock& held) noexcept;
-  void prefetch_in_scheduler() const noexcept;
+
+  void prefetch_in_lists() const noexcept {
+    prefetch_neighbours();
+    platform::prefetch(task_hook::next_);
+    platform::prefetch(task_hook::prev_);
+  }
 
   boost::intrusive_ptr<scheduler> owner_;
   std::unique_ptr<wall_deadline> wall_;  // Few tasks ever have one.
   time_point due_;
-  time_point queued_at_ = never;
   origin_id source_{};
+  std::atomic<claim> claim_{claim::nobody};
+  bool added_ : 1 = false;  // It has been enrolled.
   bool ready_ : 1 = false;  // In the scheduler's list of that name.
   bool running_ : 1 = false;
   bool rescheduled_ : 1 = false;  // While running.
@@ -119,11 +144,12 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
  public:
   /// With `runs_anywhere`, tasks start on whichever thread of the context finds them due.
   scheduler(engine& core, std::shared_ptr<const task_dispatcher> dispatcher, bool runs_anywhere,
-            call_site made_at) noexcept
-      : core_(core.share(core.lock())),
-        made_at_(made_at),
-        dispatcher_(std::move(dispatcher)),
-        runs_anywhere_(runs_anywhere) {}
+            call_site made_at) noexcept;
+  scheduler(const scheduler&) = delete;
+  scheduler(scheduler&&) = delete;
+  scheduler& operator=(const scheduler&) = delete;
+  scheduler& operator=(scheduler&&) = delete;
+  ~scheduler();
 
   [[nodiscard]] const wheel_clock& clock() const noexcept { return core_->clock(); }
 
@@ -154,29 +180,40 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
 
  private:
   friend class task;
+  friend class task_buffers;
 
   using task_list = boost::intrusive::list<task, boost::intrusive::constant_time_size<false>>;
 
+  [[noreturn]] void refuse(held_lock& held) const;
   void enroll(held_lock& held, task& entry);
   void add_pending(const held_lock& held, task& entry) noexcept;
   void cancel_running(const held_lock& held) noexcept;
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
-  void unlink_cancelled(const held_lock& held) noexcept;
+  void remove_pending(task& entry) noexcept;
+  [[nodiscard]] task_buffers* buffers() const noexcept {
+    return buffers_.load(std::memory_order_acquire);
+  }
+  void flush(const held_lock& held) const noexcept;
+  void flush_if_few(const held_lock& held) const noexcept;
+  void flush_own_buffer(const held_lock& held) const noexcept;
+  void choose_buffering(const held_lock& held, bool may_allocate) noexcept;
+
+  /// The caller lets go of the result without the lock.
+  [[nodiscard]] boost::intrusive_ptr<task> unlink_cancelled(const held_lock& held) noexcept;
 
   engine::reference core_;
   call_site made_at_;
   std::shared_ptr<const task_dispatcher> dispatcher_;  // Released by `stop`.
+  std::atomic<task_buffers*> buffers_{nullptr};        // Owned. Made once there are many tasks.
   bool runs_anywhere_;
   task_list waiting_;
   task_list ready_;    // In the order that they became due, whichever visit arrives first.
   task_list running_;  // One-off tasks in a run, with no other to come.
 
-  // Cancelled tasks leave their lists together, so that the misses on their neighbours overlap.
-  // Each later cancellation then frees one, which the allocator has at hand for the next task. Both
-  // own a reference to each of theirs, and are empty once stopped.
-  batch<task> cancelled_;
-  task_list spent_;
+  // Still in its lists, so that the misses on its neighbours overlap with what follows.
+  boost::intrusive_ptr<task> cancelled_last_;
 
+  std::size_t latest_caller_ = 0;  // A `thread_number`.
   std::size_t size_ = 0;
   bool stopped_ = false;
   bool in_background_ = false;

@@ -5,6 +5,7 @@
 #include <tickwheel/detail/scheduler/task_call.hpp>
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -15,17 +16,15 @@ struct run_once {};
 template <task_function F, class Rule>
 class function_task final : public task {
  public:
-  function_task(scheduler& owner, F function, Rule rule)
-      : task(owner, std::same_as<Rule, run_every>),
-        rule_(rule),
-        function_(std::in_place, std::move(function)) {}
+  function_task(F function, Rule rule)
+      : task(std::same_as<Rule, run_every>), rule_(rule), function_(std::move(function)) {}
 
  private:
-  ~function_task() = default;
+  ~function_task() { release_function(); }
 
   void run(held_lock& held) override {
     if constexpr (coroutine_task<F>) {
-      spawn_run(held, *this, function_.value());
+      spawn_run(held, *this, function_);
     } else {
       std::optional<slice> runs = begin_slice(held);
       held.unlock();
@@ -38,7 +37,7 @@ class function_task final : public task {
   bool call() noexcept {
     try {
       task_handle self = std::invocable<F&> ? task_handle() : handle_access::to(this);
-      static_cast<void>(call_task(function_.value(), self));
+      static_cast<void>(call_task(function_, self));
       return true;
     } catch (...) {
       log_exception();
@@ -46,7 +45,10 @@ class function_task final : public task {
     }
   }
 
-  void release_function() noexcept override { function_.reset(); }
+  void release_function() noexcept override {
+    if (std::exchange(has_function_, false)) std::destroy_at(&function_);
+  }
+
   void destroy() noexcept override { delete this; }
 
   [[nodiscard]] const run_every* repetition() const noexcept override {
@@ -54,8 +56,11 @@ class function_task final : public task {
     return nullptr;
   }
 
+  bool has_function_ = true;  // It fits in the base's padding, where an `optional` would not.
   [[no_unique_address]] Rule rule_;
-  std::optional<F> function_;
+  union {
+    F function_;
+  };
 };
 
 }  // namespace tickwheel::detail

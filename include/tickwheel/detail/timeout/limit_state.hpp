@@ -69,17 +69,16 @@ class limit_state : public limit {
     return emitted_.load(std::memory_order_relaxed) && !core_.closed(core_.lock());
   }
 
-  /// Returns whether the operation may run.
+  /// Returns whether the operation may run. No other thread knows of it yet.
   bool arm(time_point when, time_point now) noexcept {
     const held_lock held = core_.lock();
     keep_core_ = core_.share(held);
     if (when == never) return true;
-    if (when <= now || !core_.enroll(held, *this)) [[unlikely]] {
+    if (when <= now || !start_alarm(held, when, now)) [[unlikely]] {
       cause_ = when <= now ? cause::timeout : cause::no_room;
       return false;
     }
     deadline_ = when;
-    set_alarm(held, when, now);
     return true;
   }
 
@@ -98,7 +97,10 @@ class limit_state : public limit {
     held_lock held = core_.lock();
     if (emitted_.load(std::memory_order_relaxed) || !alone()) return false;
     stop(held);
-    withdraw(held);
+    if (enrolled()) {
+      core_.hand_back(held, *this, how_it_ended());
+      drop_reference_unshared();
+    }
     engine::let_go(held, std::move(keep_core_));
     return true;
   }
@@ -109,7 +111,7 @@ class limit_state : public limit {
     const held_lock held = core_.lock();
     stop(held);
     if (!alone() && may_wait && !core_.closed(held)) return false;
-    withdraw(held);
+    core_.withdraw(held, *this, how_it_ended());
     return true;
   }
 
@@ -150,8 +152,19 @@ class limit_state : public limit {
     core_.set(held, *this, when, now);
   }
 
-  void withdraw(const held_lock& held) noexcept {
-    core_.withdraw(held, *this, deadline_ == never ? outcome::fired : outcome::aborted);
+  bool start_alarm(const held_lock& held, time_point when, time_point now) noexcept {
+    if (on_wall_clock) [[unlikely]] {
+      if (!core_.enroll(held, *this)) return false;
+      set_alarm(held, when, now);
+    } else {
+      if (!core_.adopt(held, *this, when, now)) return false;
+      add_reference_unshared();
+    }
+    return true;
+  }
+
+  [[nodiscard]] outcome how_it_ended() const noexcept {
+    return deadline_ == never ? outcome::fired : outcome::aborted;
   }
 
   [[nodiscard]] bool alone() const noexcept { return references() == (enrolled() ? 2U : 1U); }

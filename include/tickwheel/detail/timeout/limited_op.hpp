@@ -33,7 +33,8 @@ class limited_op final : public limit_state {
     using allocator_type = given_allocator;
     using cancellation_slot_type = inline_signal::slot_type;
 
-    explicit completion(limited_op& op) noexcept : op_(&op) { intrusive_ptr_add_ref(op_); }
+    /// For an operation that has just been made.
+    explicit completion(limited_op& op) noexcept : op_(&op) { op.add_reference_unshared(); }
     completion(completion&& other) noexcept : op_(std::exchange(other.op_, nullptr)) {}
     completion(const completion&) = delete;
     completion& operator=(const completion&) = delete;

@@ -183,6 +183,8 @@ class wheel {
   }
 
   tick_t place(wheel_node& node, tick_t deadline, std::size_t from_level) noexcept;
+  [[nodiscard]] std::size_t behind_cascade(tick_t deadline, std::size_t level,
+                                           std::size_t from_level) const noexcept;
   work find_work(tick_t target, cascade how) noexcept;
   work find_cascade(tick_t ahead) noexcept;
   void start_prefetch(work first, tick_t target) noexcept;
