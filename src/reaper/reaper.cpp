@@ -103,12 +103,19 @@ void reaper::add(watched& watch, activity& stamps, const idle_history& past) {
   stamps.last_write.reset(now);
   watch.activity_ = &stamps;
   if (past.born_ != never) restore(watch, past);
-  watch.ranked_at_ = stamps.last_read.get();
   ++size_;
+  ++unranked_;
   current_.push_back(watch);
-  by_activity_.insert(by_activity_.end(), watch);
+  rank(watch);
   resume(held, watch, now);
   if (over_capacity()) schedule_chores(held, now, now);
+}
+
+void reaper::rank(watched& watch) noexcept {
+  if (limits_.max_connections == 0 || std::exchange(watch.ranked_, true)) return;
+  --unranked_;
+  watch.ranked_at_ = watch.last_activity(idle_reason::reader_idle);
+  by_activity_.insert(by_activity_.end(), watch);
 }
 
 idle_history reaper::history_of(const watched& watch) const noexcept {
@@ -160,7 +167,11 @@ void reaper::end(const held_lock& held, watched& watch, outcome how) noexcept {
   if (watch.from_stream_) watch.from_stream_->ended.store(true, std::memory_order_relaxed);
   watch.roster_hook::unlink();
   watch.leave_line();
-  if (!watch.evicted_) by_activity_.erase(by_activity_.iterator_to(watch));
+  if (!watch.ranked_) {
+    --unranked_;
+  } else if (!watch.evicted_) {
+    by_activity_.erase(by_activity_.iterator_to(watch));
+  }
   core_->withdraw(held, watch, how);
   if (--size_ == 0) core_->withdraw(held, *this, outcome::fired);
 }
@@ -230,13 +241,14 @@ time_point reaper::apply_limits(const held_lock& held, time_point now) noexcept 
     current_.splice(current_.end(), outdated_, outdated_.begin());
     drop_margins(*watch.activity_, core_->clock());
     if (watch.from_stream_) drop_margins(*watch.from_stream_, core_->clock());
+    rank(watch);
     resume(held, watch, now);
   }
   return outdated_.empty() ? never : now;
 }
 
 bool reaper::over_capacity() const noexcept {
-  return limits_.max_connections != 0 && by_activity_.size() > limits_.max_connections;
+  return limits_.max_connections != 0 && by_activity_.size() + unranked_ > limits_.max_connections;
 }
 
 // Only reads count, since our own heartbeats say nothing about the peer. Touches do not keep the
@@ -244,7 +256,7 @@ bool reaper::over_capacity() const noexcept {
 // one has been heard since the cap was passed, all have, and any will do.
 time_point reaper::evict(const held_lock& held, time_point now) noexcept {
   over_capacity_since_ = std::min(over_capacity_since_, now);
-  for (std::size_t done = 0; done < batch_size && over_capacity(); ++done) {
+  for (std::size_t done = 0; done < batch_size && over_capacity() && unranked_ == 0; ++done) {
     watched& watch = *by_activity_.begin();
     by_activity_.erase(by_activity_.begin());
     const time_point active = watch.last_activity(idle_reason::reader_idle);

@@ -98,6 +98,7 @@ class watched : public limit, public roster_hook, public line_hook, public rank_
   std::array<std::uint32_t, 3> in_a_row_{};
   bool visiting_ = false;
   bool calling_ = false;  // The callback is running.
+  bool ranked_ = false;
   bool evicted_ = false;
   bool looks_early_ = false;  // Filed for a second look, not for an event.
   bool may_close_ = false;    // It has had its turn under the cap on closes.
@@ -161,6 +162,7 @@ class reaper final : public alarm {
   }
 
   void restore(watched& watch, const idle_history& past) const noexcept;
+  void rank(watched& watch) noexcept;
   void end(const held_lock& held, watched& watch, outcome how) noexcept;
   void resume(const held_lock& held, watched& watch, time_point now) noexcept;
   void schedule_chores(const held_lock& held, time_point when, time_point now) noexcept;
@@ -183,6 +185,7 @@ class reaper final : public alarm {
   list_by<roster_hook> current_;
   list_by<roster_hook> outdated_;  // Still filed by the previous limits.
   boost::intrusive::multiset<watched, boost::intrusive::compare<by_activity>> by_activity_;
+  std::size_t unranked_ = 0;  // Watches are ranked only once there is a cap on connections.
 
   time_point over_capacity_since_ = never;
 
