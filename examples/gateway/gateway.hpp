@@ -103,7 +103,12 @@ class gateway {
     const request message{++latest_id_, budget.remaining(), text};
     const auto box = std::make_shared<mailbox>(executor_, 1);
     waiting_.emplace(message.id, box);
-    send_(message);
+    try {
+      send_(message);
+    } catch (...) {
+      waiting_.erase(message.id);
+      throw;
+    }
     const auto [ec, answer] = co_await box->async_receive(asio::as_tuple(asio::use_awaitable));
     waiting_.erase(message.id);
     if (ec) throw boost::system::system_error(ec);

@@ -100,7 +100,7 @@ void engine::ring(held_lock& held) {
   auto& entry = static_cast<alarm&>(*schedule_.first_sent_alarm());
   pace_.note_delivery(now(held));
   refresh(entry);
-  const time_point passed = passed_for(entry);
+  const time_point passed = passed_for(held, entry);
   if (entry.expiry > passed) return schedule_.file(entry);
   schedule_.file_without_deadline(entry);
   const bool behind = behind_;

@@ -87,7 +87,7 @@ void engine::send_ready(const held_lock& held, std::size_t& budget) {
     item_entry* const items = items_of(*entry);
     if (entry->expiry > horizon) {
       entry->overdue ? schedule_.hold_over(*entry) : schedule_.file(*entry);
-    } else if (entry->expiry > passed_for(*entry)) {
+    } else if (entry->expiry > passed_for(held, *entry)) {
       schedule_.wait_for_marker(*entry);
     } else if (entry->kind == entry_kind::alarm) {
       send_alarm(held, static_cast<alarm&>(*entry));
@@ -113,11 +113,11 @@ void engine::note_handler_end(held_lock& held) noexcept {
 }
 
 // The latest deadline that this entry may act on.
-time_point engine::passed_for(const timer_entry& entry) const noexcept {
+time_point engine::passed_for(const held_lock& held, const timer_entry& entry) const noexcept {
   const bool needs_marker =
       entry.kind != entry_kind::fixed &&
       static_cast<const dynamic_entry&>(entry).blames_peer(schedule_.horizon());
-  return std::min(schedule_.horizon(), needs_marker ? catch_up_.seen_until() : never);
+  return needs_marker ? io_seen_until(held) : schedule_.horizon();
 }
 
 }  // namespace tickwheel::detail

@@ -190,7 +190,7 @@ void engine::arrive_pending(wait_op& op, bool ignores_stop) {
     refresh(entry);
     // The horizon says nothing about another context's I/O, and may not move again.
     const bool elsewhere = op.away && (closed_ || !loop_.running_here());
-    const bool due = entry.expiry <= (elsewhere ? now_ : passed_for(entry));
+    const bool due = entry.expiry <= (elsewhere ? now_ : passed_for(held, entry));
     if (!due || (entry.would_overtake(op) && !closed_)) return wait_again(held, op);
     fire(held, op, entry.expiry);
   }

@@ -144,6 +144,18 @@ BOOST_AUTO_TEST_CASE(our_own_writes_do_not_save_a_silent_peer_from_eviction) {
   CHECK_EACH(log, strings{"3 dead evicted first closing"});
 }
 
+BOOST_AUTO_TEST_CASE(a_cap_that_is_set_later_evicts_the_longest_silent_of_all) {
+  for (int i = 0; i < 500; ++i) add("active");
+  idle_watch& silent = add("silent");
+  pass(1ms);
+  for (idle_watch& watch : watches) {
+    if (&watch != &silent) watch.touch();
+  }
+  reaper->set_limits({.max_connections = 500});
+  poll();
+  CHECK_EACH(log, strings{"1 silent evicted first closing"});
+}
+
 BOOST_AUTO_TEST_CASE(eviction_ends_although_all_are_touched_between_its_slices) {
   for (int i = 0; i < 2000; ++i) add("active");
   reaper->set_limits({.max_connections = 1990});

@@ -150,7 +150,7 @@ BOOST_FIXTURE_TEST_CASE(stop_and_the_description_know_of_every_task, crowded) {
   change(3);
   BOOST_TEST(tasks.stop().size() == crowd_size + 14);
   BOOST_TEST(pending() == 0U);
-  BOOST_TEST(thrown_code([&] { tasks.schedule_after(2h, [] {}); }) == error::stopped);
+  BOOST_CHECK(thrown_code([&] { tasks.schedule_after(2h, [] {}); }) == error::stopped);
 }
 
 BOOST_AUTO_TEST_CASE(the_cap_stays_exact) {

@@ -51,9 +51,9 @@ struct pooling {
 }  // namespace
 
 BOOST_FIXTURE_TEST_CASE(shrinks_once_far_below_its_peak, pooling) {
-  fill_to(200'000);
+  fill_to(400'000);
   const std::size_t peak = pool.bytes();
-  drain_to(100'000);
+  drain_to(200'000);
   BOOST_TEST(pool.bytes() == peak);
   drain_to(4000);
   BOOST_TEST(pool.bytes() < peak / 4);

@@ -131,7 +131,9 @@ class engine : pinned {
 
   std::size_t cancel(timer_entry& entry, std::size_t most) noexcept {
     const held_lock held = lock();
+    const list_node links = entry;
     const std::size_t count = abort_waits(entry, most);
+    links.prefetch_neighbours();  // For the flush that takes it out of its slot.
     prefetch_aborted();
     return count;
   }
@@ -340,7 +342,8 @@ class engine : pinned {
   // engine_tick.cpp
   void send_due(held_lock& held, time_point busy_since);
   void send_ready(const held_lock& held, std::size_t& budget);
-  [[nodiscard]] time_point passed_for(const timer_entry& entry) const noexcept;
+  [[nodiscard]] time_point passed_for(const held_lock& held,
+                                      const timer_entry& entry) const noexcept;
   void log_and_rest(held_lock& held) noexcept;
   void note_handler_end(held_lock& held) noexcept;
 

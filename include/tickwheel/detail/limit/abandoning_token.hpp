@@ -33,13 +33,9 @@ class contested_handler : pinned {
     std::optional<waiter> won = claim();
     if (!won) return;
     auto results = Failure::make(asio::error::operation_aborted, won->io);
-    // Not by way of the operation's executor if that can be helped: all its threads may be blocked.
-    const auto own = serial_executor(won->handler, won->io);
-    if constexpr (can_post<decltype(own)>) {
-      post_result(own, std::move(won->handler), std::move(results));
-    } else {
-      post_result(won->io, std::move(won->handler), std::move(results));
-    }
+    const auto ex =
+        posting_executor(serial_executor(won->handler, won->io), [&] { return won->io; });
+    post_result(ex, std::move(won->handler), std::move(results));
   }
 
  private:

@@ -7,6 +7,7 @@
 #include TICKWHEEL_ASIO_HEADER(dispatch.hpp)
 #include TICKWHEEL_ASIO_HEADER(post.hpp)
 
+#include <concepts>
 #include <tuple>
 
 namespace tickwheel::detail {
@@ -33,6 +34,17 @@ void dispatch_result(const IoExecutor& io, Handler handler, std::tuple<Results..
 template <class Executor>
 concept can_post = !asio::execution::is_executor<Executor>::value ||
                    asio::can_require<const Executor&, asio::execution::blocking_t::never_t>::value;
+
+/// What to post a result on: the handler's `own` executor if that can post, and otherwise `io()`.
+/// The operation's context may have run out of work, or all its threads may be blocked.
+template <executor Own, std::invocable Io>
+auto posting_executor([[maybe_unused]] const Own& own, [[maybe_unused]] Io io) {
+  if constexpr (can_post<Own>) {
+    return own;
+  } else {
+    return io();
+  }
+}
 
 /// As `dispatch_result`, but never inline. It goes by way of `io`, because not every handler's
 /// executor can post.

@@ -4,6 +4,7 @@
 #include <tickwheel/detail/limit/limit.hpp>
 #include <tickwheel/detail/limit/repeats.hpp>
 #include <tickwheel/detail/limit/results.hpp>
+#include <tickwheel/detail/support/slot_link.hpp>
 #include <tickwheel/detail/timeout/limit_origin.hpp>
 #include <tickwheel/error.hpp>
 

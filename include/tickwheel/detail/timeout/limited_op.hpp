@@ -86,14 +86,7 @@ class limited_op final : public limit_state {
           return again_on(IoExecutor(*op_->io_));
         }
       }
-      if (!op_->finish(can_post<executor_type> || op_->io_)) {
-        // The operation's own context may have run out of work, but the handler's has not.
-        if constexpr (can_post<executor_type>) {
-          return again_on(get_executor());
-        } else {
-          return again_on(IoExecutor(*op_->io_));
-        }
-      }
+      if (!op_->finish(can_post<executor_type> || op_->io_)) return again_on(op_->posts_on());
       const bool keep_signal = recycles && op_->io_ && op_->emit_may_be_queued();
       deliver<Results...>(keep_signal, std::move(results)...);
     }
@@ -145,14 +138,8 @@ class limited_op final : public limit_state {
       op->watch_context();
       // The completion names the cause.
       if constexpr (Failure::possible) {
-        const IoExecutor ex = *op->io_;
-        auto results = Failure::make(asio::error::operation_aborted, ex);
-        // Not by way of the operation's executor if that can be helped: it may be a blocked pool.
-        if constexpr (can_post<typename completion::executor_type>) {
-          return post_result(op->serial(), std::move(done), std::move(results));
-        } else {
-          return post_result(ex, std::move(done), std::move(results));
-        }
+        auto results = Failure::make(asio::error::operation_aborted, *op->io_);
+        return post_result(op->posts_on(), std::move(done), std::move(results));
       }
     }
     initiate(std::move(done));
@@ -255,6 +242,10 @@ class limited_op final : public limit_state {
     } else {
       return *io_;
     }
+  }
+
+  [[nodiscard]] auto posts_on() const {
+    return posting_executor(serial(), [this] { return *io_; });
   }
 
   [[nodiscard]] wall_deadline* wall_part() noexcept override {
