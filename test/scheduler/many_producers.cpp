@@ -98,6 +98,18 @@ BOOST_FIXTURE_TEST_CASE(every_answer_count_and_run_is_as_if_one_thread_did_it_al
   BOOST_TEST(pending() == crowd_size);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_task_is_on_time_whether_due_before_the_next_tick_or_after, crowded) {
+  numbers times;
+  for (const auto delay : {100ms, 200ms}) {
+    on_new_thread([&] {
+      tasks.schedule_after(2h, [] {});
+      tasks.schedule_after(delay, [&] { times.push_back(elapsed_ms()); });
+    });
+  }
+  pass(200ms);
+  CHECK_EACH(times, (numbers{100, 200}));
+}
+
 BOOST_FIXTURE_TEST_CASE(one_threads_equal_delays_run_in_order, crowded) {
   numbers order;
   numbers expected;
