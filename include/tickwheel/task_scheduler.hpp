@@ -240,7 +240,8 @@ class task_scheduler {
   task_handle add(detail::call_site where, When when, F function, Rule rule) {
     // Once it is added, the task may run and destroy this object.
     if (thread_) thread_->ensure_started(tasks_);
-    // First, since the processor lets nothing that follows overlap with what comes before it.
+    // First, since reading the clock waits for all earlier instructions, and for their cache
+    // misses.
     [[maybe_unused]] const detail::time_point now = tasks_->clock().now();
     boost::intrusive_ptr<detail::task> task(
         new detail::function_task<F, Rule>(std::move(function), rule), false);

@@ -67,7 +67,7 @@ wheel_stats engine::stats() noexcept {
   wheel_stats result = counters_.snapshot();
   result.lag = lag;
   if (!held) return result;
-  // Not by flushing them, which may set the wake-up, and this thread may have no right to Asio.
+  // Buffers are counted and not flushed, since that may call Asio, whose locking may be off.
   change_buffer::counts totals{result.pending, result.peak, result.cancelled};
   for (list_node* at = buffers_.next; at != &buffers_; at = at->next) {
     static_cast<change_buffer*>(at)->count(held, totals);

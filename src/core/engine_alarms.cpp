@@ -44,8 +44,14 @@ bool engine::stepped_back(const held_lock& /*held*/, alarm& entry) noexcept {
 
 void engine::set_background(const held_lock& /*held*/, alarm& entry, bool background) noexcept {
   if (entry.background_ == background || !entry.enrolled()) return;
-  admission_.note_background(entry.background_ = background);
-  background ? release_needless_work() : admission_.hold_work();
+  if (background) return move_to_background(entry);
+  admission_.note_background(entry.background_ = false);
+  admission_.hold_work();
+}
+
+void engine::move_to_background(alarm& entry) noexcept {
+  admission_.note_background(entry.background_ = true);
+  release_needless_work();
 }
 
 void engine::withdraw(const held_lock& held, alarm& entry, outcome how) noexcept {

@@ -26,6 +26,7 @@ void engine::tick(const tick_times& times) {
   wake_up_.begin_tick();
   flush_buffers(held);
   schedule_.flush();
+  wake_up_.note_all_filed();
   const duration late = between(std::max(times.set_for, schedule_.next_event()), now(held));
   catch_up_.note_tick(std::max(late, duration()), now_, schedule_.horizon());
   wall_.check(now_);

@@ -77,13 +77,13 @@ void schedule::insert(timer_entry& entry) noexcept {
 }
 
 // The wheel has stood still while the service slept. Measured from now, the entry may belong on a
-// lower level. No staged entry is skipped: none is due before the tick that is wanted.
+// lower level. The wheel must not pass an entry that is staged or buffered.
 void schedule::insert_before_next_tick(timer_entry& entry, tick_t deadline) noexcept {
   wheel& slots = wheel_of(entry);
   const tick_scale& scale = scale_of(slots);
   const time_point now = clock_.now();
   slots.erase(entry);
-  slots.skip_to(scale.tick_at(std::min(now, wake_up_.tick_by())));
+  slots.skip_to(scale.tick_at(std::min(now, wake_up_.unfiled_from())));
   wake_up_.need(scale.time_of(slots.insert(entry, deadline)), now);
 }
 

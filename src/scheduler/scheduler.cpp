@@ -8,6 +8,7 @@
 #include "../support/printable.hpp"
 #include "task_buffers.hpp"
 
+#include <atomic>
 #include <exception>
 #include <new>
 #include <string>
@@ -26,6 +27,14 @@ std::string current_exception_text() {
   }
 }
 
+/// Counts from one, in the order in which threads first ask.
+std::size_t thread_number() noexcept {
+  static std::atomic<std::size_t> threads{0};
+  thread_local std::size_t number = 0;
+  if (number == 0) number = ++threads;
+  return number;
+}
+
 }  // namespace
 
 scheduler::scheduler(engine& core, std::shared_ptr<const task_dispatcher> dispatcher,
@@ -33,6 +42,7 @@ scheduler::scheduler(engine& core, std::shared_ptr<const task_dispatcher> dispat
     : core_(core.share(core.lock())),
       made_at_(made_at),
       dispatcher_(std::move(dispatcher)),
+      thread_number_(&thread_number),
       runs_anywhere_(runs_anywhere) {}
 
 scheduler::~scheduler() { delete buffers(); }
@@ -95,7 +105,7 @@ void scheduler::flush_own_buffer(const held_lock& held) const noexcept {
 // A thread that has the lock to itself is faster without a buffer.
 void scheduler::choose_buffering(const held_lock& held, bool may_allocate) noexcept {
   if (size_ <= task_buffers::capacity || stopped_) return;
-  const std::size_t caller = thread_number();
+  const std::size_t caller = thread_number_();
   if (std::exchange(latest_caller_, caller) == caller) return;
   const std::optional<time_point> next_flush = core_->next_flush(held);
   if (!next_flush) return;
@@ -122,7 +132,7 @@ void scheduler::add(task& entry, time_point when, time_point now, call_site wher
   entry.owner_ = this;
   held_lock held = core_->lock();
   flush_own_buffer(held);
-  if (stopped_ || !core_->adopt(held, entry, when, now)) refuse(held);
+  if (stopped_ || !core_->adopt(held, entry, when, now, in_background_)) refuse(held);
   entry.add_reference_unshared();
   add_pending(held, entry);
   entry.source_ = core_->origins(held).id_of({tool::scheduler, where, made_at_});

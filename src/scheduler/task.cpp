@@ -148,14 +148,14 @@ void task::drop(held_lock& held) noexcept {
 
 void task::abandon(held_lock& held) noexcept { drop(held); }
 
-void task::catch_up(const held_lock& held) noexcept {
+void task::flush_changes(const held_lock& held) noexcept {
   if (cancelled_) return;
   if (!added_ || claim_.load(std::memory_order_relaxed) == claim::buffer) owner_->flush(held);
 }
 
 void task::take_over(const held_lock& held) noexcept {
   static_cast<void>(claim_for(claim::engine));
-  catch_up(held);
+  flush_changes(held);
 }
 
 bool task::cancel() noexcept {
@@ -197,7 +197,7 @@ bool task::cancel() noexcept {
 bool task::prepare_to_reschedule(held_lock& held) {
   scheduler& owner = *owner_;
   owner.flush_own_buffer(held);
-  catch_up(held);
+  flush_changes(held);
   if (enrolled()) {
     task_hook::unlink();
     owner.waiting_.push_back(*this);

@@ -35,7 +35,6 @@ bool task_buffers::cancel(task& entry) noexcept {
   boost::intrusive_ptr<task> spent;
   const std::lock_guard held(mine.mutex);
   if (!mine.has_room() || !entry.claim_for(task::claim::buffer)) return false;
-  // These are left for additions, unless this thread makes too few of those.
   if (mine.spent_count > buffer_size) spent.reset(mine.spent[--mine.spent_count], false);
   mine.push({&entry, never});
   return true;
@@ -82,7 +81,7 @@ bool task_buffers::make_addition(const held_lock& held, task& entry, time_point 
     return true;
   }
   // A buffer is open only while the engine refuses nothing.
-  BOOST_VERIFY(owner_.core_->adopt(held, entry, entry.due_, now));
+  BOOST_VERIFY(owner_.core_->adopt(held, entry, entry.due_, now, owner_.in_background_));
   owner_.add_pending(held, entry);
   entry.source_ = owner_.core_->origins(held).id_of({tool::scheduler});
   return false;
@@ -95,7 +94,8 @@ bool task_buffers::make_cancellation(const held_lock& held, task& entry) noexcep
   if (added) {
     owner_.remove_pending(entry);
   } else {
-    // Another thread's buffer has yet to add it. It counts as pending and cancelled all the same.
+    // Another thread's buffer has yet to add it. It comes and goes only so that the counters see
+    // it.
     BOOST_VERIFY(core.adopt(held, entry, never, time_point()));
     ++ended_early_;
   }
@@ -105,9 +105,12 @@ bool task_buffers::make_cancellation(const held_lock& held, task& entry) noexcep
 
 void task_buffers::count(const held_lock& /*held*/, counts& totals) noexcept {
   totals.pending -= ended_early_;
+  // All at once, or a task could pass from one thread to another between two of them.
+  for (list_node* at = open_.next; at != &open_; at = at->next)
+    static_cast<buffer*>(at)->mutex.lock();
   for (list_node* at = open_.next; at != &open_; at = at->next) {
     auto& each = static_cast<buffer&>(*at);
-    const std::lock_guard held(each.mutex);
+    const std::lock_guard held(each.mutex, std::adopt_lock);
     totals.peak = std::max(totals.peak, totals.pending + each.most_growth);
     totals.pending = totals.pending + each.size - (2 * each.cancels);
     totals.cancelled += each.cancels;

@@ -18,21 +18,13 @@
 
 namespace tickwheel::detail {
 
-/// Counts from one, in the order in which threads first ask.
-inline std::size_t thread_number() noexcept {
-  static std::atomic<std::size_t> threads{0};
-  thread_local std::size_t number = 0;
-  if (number == 0) number = ++threads;
-  return number;
-}
-
 class task_buffers final : public change_buffer {
   static constexpr std::size_t buffer_count = 16;  // Further threads share them.
   static constexpr std::size_t buffer_size = 64;
 
  public:
-  /// A buffer is open only while the scheduler has more tasks than this. So its last task is never
-  /// cancelled in one, where that could not let `run()` return.
+  /// A buffer is opened only while the scheduler has more tasks than this, so the open ones never
+  /// hold the cancellation of its last. That could not let `run()` return.
   static constexpr std::size_t capacity = buffer_count * buffer_size;
 
   explicit task_buffers(scheduler& owner) noexcept : owner_(owner) {}
@@ -73,17 +65,18 @@ class task_buffers final : public change_buffer {
     time_point next_tick;
     std::size_t size = 0;
     std::size_t cancels = 0;
-    std::size_t most_growth = 0;
+    std::size_t most_growth = 0;  // The most by which additions have led cancellations.
 
-    // Tasks that have left the wheel, with a reference to each. Each later call frees one, which
-    // the allocator then has at hand for the next task.
+    // Tasks that have left the wheel, with a reference to each. An addition frees one, which the
+    // allocator then has at hand for the next. So does a cancellation, once this is over half full.
+    // That keeps `spent_count + size` within the array.
     std::size_t spent_count = 0;
     std::array<task*, 2 * buffer_size> spent{};
 
     std::array<change, buffer_size> changes{};
   };
 
-  [[nodiscard]] buffer& own() noexcept { return buffers_[thread_number() % buffer_count]; }
+  [[nodiscard]] buffer& own() noexcept { return buffers_[owner_.thread_number_() % buffer_count]; }
   void flush(const held_lock& held, buffer& from) noexcept;
 
   /// Each returns whether the caller now owns a reference to a task that has ended.

@@ -154,6 +154,22 @@ BOOST_AUTO_TEST_CASE(a_task_that_never_catches_up_lets_run_return) {
   BOOST_TEST(runs >= 20);
 }
 
+BOOST_AUTO_TEST_CASE(a_task_that_keeps_scheduling_another_lets_run_return) {
+  asio::io_context io;
+  housekeeping tools(io);
+  tools.set_background(true);
+  auto work = asio::make_work_guard(io);
+  int runs = 0;
+  const std::function<void()> again = [&] {
+    if (++runs == 20) work.reset();
+    if (runs < 10'000) tools.tasks.schedule_after(0s, again);
+  };
+  tools.tasks.schedule_after(0s, again);
+  io.run();
+  BOOST_TEST(runs >= 20);
+  BOOST_TEST(runs < 10'000);
+}
+
 BOOST_AUTO_TEST_CASE(another_thread_may_schedule_and_switch_while_the_context_runs) {
   asio::io_context io;
   housekeeping tools(io);

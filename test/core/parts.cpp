@@ -126,6 +126,20 @@ BOOST_FIXTURE_TEST_CASE(a_flush_settles_each_staged_entry, parts) {
   CHECK_EACH(collect(70ms), numbers{70'000});
 }
 
+BOOST_FIXTURE_TEST_CASE(staged_entries_keep_their_order_between_a_poll_and_its_tick, parts) {
+  add(10ms);
+  for (const auto delay : {18ms, 15ms}) {
+    detail::timer_entry& entry = add(1h);
+    cancel(entry);
+    wait_on(entry, delay);
+  }
+  schedule.remove(entries[0]);
+  virtual_now = start + 20ms;
+  wake.replaced_by(detail::never);
+  add(1s);
+  CHECK_EACH(collect(20ms), (numbers{15'000, 18'000}));
+}
+
 BOOST_AUTO_TEST_CASE(slack_is_at_most_a_64th_of_the_delay_and_at_most_a_tick) {
   std::mt19937_64 random(1);
   for (const nanoseconds tick : std::array<nanoseconds, 4>{1ms, 3ms, 100ms, 24h}) {

@@ -14,6 +14,7 @@ IN_SOURCES = [
     ("a step forward unnoticed", "wall_clock", "  if (stepped_forward) outdated_.take_all(watched_);\n", ""),
     ("a dropped lock", "engine", "mutex_(!options.single_threaded)", "mutex_(false)"),
     ("work never released", "engine", "  if (loop_.running_here()) return admission_.release_work();\n", "  if (loop_.running_here()) return;\n"),
+    ("a wheel that passes a staged entry", "schedule", "wake_up_.unfiled_from()", "wake_up_.tick_by()"),
     ("a skipped cascade", "wheel", "level <= cascading_", "level < cascading_"),
     ("overtaking a cascade", "wheel", "if (cascading_ > level) level =", "if (false) level ="),
     ("a remembered slot after the wheel has moved", "wheel", "  latest_ = {};\n", ""),

@@ -62,6 +62,8 @@ void strand_wait::runner_executor::execute(Function function) const noexcept {
 void strand_wait::send() noexcept {
   being_sent() = this;
   has_runner_ = false;
+  // If the strand is running, it may free this wait as soon as the call is queued. Asio uses
+  // `strand_` after that only to start a strand that was idle.
   strand_.execute(call(*this));
 }
 

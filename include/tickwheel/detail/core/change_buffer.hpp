@@ -11,8 +11,8 @@ namespace tickwheel::detail {
 
 /// Alarms that a tool has set or withdrawn without the engine's lock, and has yet to tell it of.
 ///
-/// None of them is due before the next tick, and the tool has others that stay pending. So the
-/// engine needs to know only when it next looks at the wheel.
+/// That can wait for the next tick. None that was set is due before it; the tool checks for a
+/// withdrawal when an alarm rings; and it has other alarms that keep `run()` alive.
 class change_buffer : public list_node, pinned {
  public:
   /// As in `wheel_stats`.

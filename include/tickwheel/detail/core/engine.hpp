@@ -188,10 +188,12 @@ class engine : pinned {
 
   /// `enroll` and `set`, for a new alarm. If it succeeds, the caller gives the engine a reference
   /// before it releases the lock. That need not take an atomic operation.
-  [[nodiscard]] bool adopt(const held_lock& /*held*/, alarm& entry, time_point when,
-                           time_point now) noexcept {
+  [[nodiscard]] bool adopt(const held_lock& /*held*/, alarm& entry, time_point when, time_point now,
+                           bool background = false) noexcept {
     BOOST_ASSERT(!entry.enrolled() && !entry.on_wall_clock);
     if (!admit_alarm(true)) return false;
+    // Before it is filed, since the wake-up for a background alarm must be no work.
+    if (background) move_to_background(entry);
     entry.expiry = when;
     schedule_.file(entry, now);
     return true;
@@ -205,13 +207,14 @@ class engine : pinned {
   void begin_withdrawal(const held_lock& held, alarm& entry) noexcept;
   void finish_withdrawals(const held_lock& /*held*/) noexcept { schedule_.flush(); }
 
-  /// The engine flushes `changes` whenever it looks at the wheel, until they are unlinked.
+  /// Until `changes` are unlinked, the engine flushes them in each tick, in `next_event` and
+  /// `describe_pending`, and at shutdown.
   void add_buffer(const held_lock& /*held*/, change_buffer& changes) noexcept {
     buffers_.push_back(changes);
   }
 
-  /// The time by which that next happens. Nothing if no change may wait for it, since a tick is
-  /// running, or an option needs each call to be seen as it is made, or there is no lock to spare.
+  /// The time by which that next happens. Nothing if no change may be buffered: during a tick; with
+  /// a cap or origins, which need each call as it is made; and where the lock costs nothing.
   [[nodiscard]] std::optional<time_point> next_flush(const held_lock& /*held*/) const noexcept {
     if (wake_up_.in_tick() || options_.max_pending != 0 || options_.track_origins ||
         options_.single_threaded) {
@@ -356,6 +359,7 @@ class engine : pinned {
 
   // engine_alarms.cpp
   inline void count_withdrawn(alarm& entry, outcome how) noexcept;
+  void move_to_background(alarm& entry) noexcept;
   void flush_buffers(const held_lock& held) noexcept;
   void send_alarm(const held_lock& held, alarm& entry);
   void ring_again(const held_lock& held, alarm& entry) noexcept;

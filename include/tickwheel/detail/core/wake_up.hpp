@@ -18,6 +18,11 @@ class wake_up {
   /// A tick comes by this time.
   [[nodiscard]] time_point tick_by() const noexcept { return tick_by_; }
 
+  /// Whatever has been left for the next tick to file is not due before this. A poll moves
+  /// `tick_by` on while its tick is still queued.
+  [[nodiscard]] time_point unfiled_from() const noexcept { return std::min(came_, tick_by_); }
+  void note_all_filed() noexcept { came_ = never; }
+
   [[nodiscard]] bool in_tick() const noexcept { return tick_by_ == at_once; }
 
   /// Something needs a tick at `when`.
@@ -38,7 +43,7 @@ class wake_up {
 
   /// The wake-up has come, and the loop has set the next for `next`.
   void replaced_by(time_point next) noexcept {
-    set_for_ = next;
+    came_ = std::min(came_, std::exchange(set_for_, next));
     if (!in_tick()) tick_by_ = next;
   }
 
@@ -46,6 +51,7 @@ class wake_up {
   bool note_virtual_time(time_point now) noexcept {
     if (now < set_for_) return false;
     tick_by_ = at_once;
+    came_ = std::min(came_, set_for_);
     loop_.post_tick({std::exchange(set_for_, never), now});
     return true;
   }
@@ -63,6 +69,7 @@ class wake_up {
 
   time_point tick_by_ = never;
   time_point set_for_ = never;
+  time_point came_ = never;  // The wake-up whose tick has yet to run.
   bool is_virtual_;
   event_loop& loop_;
   admission& work_;

@@ -104,9 +104,9 @@ class task : public limit, public task_hook {
   }
 
   /// Makes the changes to this task that wait in buffers.
-  void catch_up(const held_lock& held) noexcept;
+  void flush_changes(const held_lock& held) noexcept;
 
-  /// As `catch_up`, and no buffer can cancel it afterwards.
+  /// As `flush_changes`, and no buffer can cancel it afterwards.
   void take_over(const held_lock& held) noexcept;
 
   [[nodiscard]] origin_id source(origin_table& /*origins*/) const noexcept final { return source_; }
@@ -204,7 +204,10 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   engine::reference core_;
   call_site made_at_;
   std::shared_ptr<const task_dispatcher> dispatcher_;  // Released by `stop`.
-  std::atomic<task_buffers*> buffers_{nullptr};        // Owned. Made once there are many tasks.
+
+  // By pointer, so that all modules count alike, even if each has a copy of the library.
+  std::size_t (*thread_number_)() noexcept;
+  std::atomic<task_buffers*> buffers_{nullptr};  // Owned. Made once there are many tasks.
   bool runs_anywhere_;
   task_list waiting_;
   task_list ready_;    // In the order that they became due, whichever visit arrives first.
@@ -213,7 +216,7 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   // Still in its lists, so that the misses on its neighbours overlap with what follows.
   boost::intrusive_ptr<task> cancelled_last_;
 
-  std::size_t latest_caller_ = 0;  // A `thread_number`.
+  std::size_t latest_caller_ = 0;
   std::size_t size_ = 0;
   bool stopped_ = false;
   bool in_background_ = false;

@@ -70,7 +70,8 @@ class limit_state : public limit {
     return emitted_.load(std::memory_order_relaxed) && !core_.closed(core_.lock());
   }
 
-  /// Returns whether the operation may run. No other thread knows of it yet.
+  /// Returns whether the operation may run. Called while it starts, when nothing may emit on the
+  /// caller's slot, so no other thread takes a reference.
   bool arm(time_point when, time_point now) noexcept {
     const held_lock held = core_.lock();
     keep_core_ = core_.share(held);
