@@ -45,7 +45,7 @@ scheduler::scheduler(engine& core, std::shared_ptr<const task_dispatcher> dispat
       thread_number_(&thread_number),
       runs_anywhere_(runs_anywhere) {}
 
-scheduler::~scheduler() { delete buffers(); }
+scheduler::~scheduler() = default;
 
 void scheduler::refuse(held_lock& held) const {
   const error why = stopped_ || core_->closed(held) ? error::stopped : error::too_many_timers;
@@ -109,13 +109,12 @@ void scheduler::choose_buffering(const held_lock& held, bool may_allocate) noexc
   if (std::exchange(latest_caller_, caller) == caller) return;
   const std::optional<time_point> next_flush = core_->next_flush(held);
   if (!next_flush) return;
-  if (buffers() == nullptr) {
-    auto* const made = may_allocate ? new (std::nothrow) task_buffers(*this) : nullptr;
-    if (made == nullptr) return;
-    core_->add_buffer(held, *made);
-    buffers_.store(made, std::memory_order_release);
+  if (!buffers_) {
+    if (may_allocate) buffers_.reset(new (std::nothrow) task_buffers(*this));
+    if (!buffers_) return;
+    core_->add_buffer(held, *buffers_);
   }
-  buffers()->open(held, *next_flush);
+  buffers_->open(held, *next_flush);
 }
 
 boost::intrusive_ptr<task> scheduler::unlink_cancelled(const held_lock& held) noexcept {
@@ -155,7 +154,7 @@ std::size_t scheduler::stop() noexcept {
   held_lock held = core_->lock();
   flush(held);
   const boost::intrusive_ptr<task> spent = unlink_cancelled(held);
-  task_buffers* const in_use = std::exchange(stopped_, true) ? nullptr : buffers();
+  task_buffers* const in_use = std::exchange(stopped_, true) ? nullptr : buffers_.get();
   if (in_use != nullptr) in_use->unlink();
   cancel_running(held);
   released.swap(dispatcher_);
@@ -200,7 +199,7 @@ void scheduler::set_background(bool background) noexcept {
 std::size_t scheduler::size() const noexcept {
   const held_lock held = core_->lock();
   change_buffer::counts result{.pending = size_};
-  if (task_buffers* const all = buffers()) all->count(held, result);
+  if (buffers_) buffers_->count(held, result);
   return result.pending;
 }
 

@@ -17,7 +17,6 @@ void task_buffers::buffer::push(change next) noexcept {
 
 bool task_buffers::add(task& entry, time_point now) noexcept {
   buffer& mine = own();
-  if (!mine.is_open()) return false;
   boost::intrusive_ptr<task> spent;
   const std::lock_guard held(mine.mutex);
   if (!mine.has_room() || entry.due_ < mine.next_tick) return false;
@@ -31,7 +30,6 @@ bool task_buffers::add(task& entry, time_point now) noexcept {
 
 bool task_buffers::cancel(task& entry) noexcept {
   buffer& mine = own();
-  if (!mine.is_open()) return false;
   boost::intrusive_ptr<task> spent;
   const std::lock_guard held(mine.mutex);
   if (!mine.has_room() || !entry.claim_for(task::claim::buffer)) return false;
@@ -42,15 +40,16 @@ bool task_buffers::cancel(task& entry) noexcept {
 
 void task_buffers::open(const held_lock& /*held*/, time_point next_tick) noexcept {
   buffer& mine = own();
-  if (mine.is_open()) return;
+  if (mine.is_open) return;
   const std::lock_guard held(mine.mutex);
-  mine.open = true;
+  mine.is_open = true;
   mine.next_tick = next_tick;
+  if (open_.empty()) owner_.buffers_in_use_ = this;
   open_.push_back(mine);
 }
 
 void task_buffers::flush_own(const held_lock& held) noexcept {
-  if (buffer& mine = own(); mine.is_open()) flush(held, mine);
+  if (buffer& mine = own(); mine.is_open) flush(held, mine);
 }
 
 void task_buffers::flush(const held_lock& held) noexcept {
@@ -71,8 +70,9 @@ void task_buffers::flush(const held_lock& held, buffer& from) noexcept {
     }
   }
   from.cancels = from.most_growth = 0;
-  from.open = false;
+  from.is_open = false;
   from.unlink();
+  if (open_.empty()) owner_.buffers_in_use_ = nullptr;
 }
 
 bool task_buffers::make_addition(const held_lock& held, task& entry, time_point now) noexcept {
@@ -94,8 +94,7 @@ bool task_buffers::make_cancellation(const held_lock& held, task& entry) noexcep
   if (added) {
     owner_.remove_pending(entry);
   } else {
-    // Another thread's buffer has yet to add it. It comes and goes only so that the counters see
-    // it.
+    // Another thread's buffer has yet to add it. It comes and goes here only to be counted.
     BOOST_VERIFY(core.adopt(held, entry, never, time_point()));
     ++ended_early_;
   }
@@ -106,8 +105,9 @@ bool task_buffers::make_cancellation(const held_lock& held, task& entry) noexcep
 void task_buffers::count(const held_lock& /*held*/, counts& totals) noexcept {
   totals.pending -= ended_early_;
   // All at once, or a task could pass from one thread to another between two of them.
-  for (list_node* at = open_.next; at != &open_; at = at->next)
+  for (list_node* at = open_.next; at != &open_; at = at->next) {
     static_cast<buffer*>(at)->mutex.lock();
+  }
   for (list_node* at = open_.next; at != &open_; at = at->next) {
     auto& each = static_cast<buffer&>(*at);
     const std::lock_guard held(each.mutex, std::adopt_lock);

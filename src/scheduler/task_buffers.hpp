@@ -13,7 +13,6 @@
 #include <tickwheel/detail/scheduler/scheduler.hpp>
 
 #include <array>
-#include <atomic>
 #include <cstddef>
 
 namespace tickwheel::detail {
@@ -57,11 +56,10 @@ class task_buffers final : public change_buffer {
 
   struct buffer : list_node {
     void push(change next) noexcept;
-    [[nodiscard]] bool is_open() const noexcept { return open.load(std::memory_order_relaxed); }
-    [[nodiscard]] bool has_room() const noexcept { return is_open() && size != changes.size(); }
+    [[nodiscard]] bool has_room() const noexcept { return is_open && size != changes.size(); }
 
     spin_lock mutex{true};
-    std::atomic<bool> open{false};  // Written under both locks.
+    bool is_open = false;  // Written under both locks.
     time_point next_tick;
     std::size_t size = 0;
     std::size_t cancels = 0;

@@ -190,9 +190,12 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
   void cancel_running(const held_lock& held) noexcept;
   void withdraw(const held_lock& held, task& entry, outcome how) noexcept;
   void remove_pending(task& entry) noexcept;
+
+  /// Null unless a buffer is open.
   [[nodiscard]] task_buffers* buffers() const noexcept {
-    return buffers_.load(std::memory_order_acquire);
+    return buffers_in_use_.load(std::memory_order_acquire);
   }
+
   void flush(const held_lock& held) const noexcept;
   void flush_if_few(const held_lock& held) const noexcept;
   void flush_own_buffer(const held_lock& held) const noexcept;
@@ -207,7 +210,8 @@ class scheduler : public boost::intrusive_ref_counter<scheduler> {
 
   // By pointer, so that all modules count alike, even if each has a copy of the library.
   std::size_t (*thread_number_)() noexcept;
-  std::atomic<task_buffers*> buffers_{nullptr};  // Owned. Made once there are many tasks.
+  std::unique_ptr<task_buffers> buffers_;  // Made on first use.
+  std::atomic<task_buffers*> buffers_in_use_{nullptr};
   bool runs_anywhere_;
   task_list waiting_;
   task_list ready_;    // In the order that they became due, whichever visit arrives first.
