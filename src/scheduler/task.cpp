@@ -11,6 +11,8 @@
 
 namespace tickwheel::detail {
 
+task::task(bool repeats) noexcept { periodic = repeats; }
+
 engine& task::core() const noexcept { return *owner_->core_; }
 
 duration task::period() const noexcept { return periodic ? repetition()->period : duration::max(); }

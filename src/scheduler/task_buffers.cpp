@@ -9,9 +9,9 @@
 
 namespace tickwheel::detail {
 
-void task_buffers::buffer::push(change next) noexcept {
-  changes[size++] = next;
-  if (next.cancels()) ++cancels;
+void task_buffers::buffer::push(change made) noexcept {
+  changes[size++] = made;
+  if (made.cancels()) ++cancels;
   if (size > 2 * cancels) most_growth = std::max(most_growth, size - (2 * cancels));
 }
 

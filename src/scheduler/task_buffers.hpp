@@ -55,7 +55,7 @@ class task_buffers final : public change_buffer {
   };
 
   struct buffer : list_node {
-    void push(change next) noexcept;
+    void push(change made) noexcept;
     [[nodiscard]] bool has_room() const noexcept { return is_open && size != changes.size(); }
 
     spin_lock mutex{true};

@@ -78,7 +78,7 @@ class task : public limit, public task_hook {
       const held_lock& held) const noexcept;
 
  protected:
-  explicit task(bool repeats) noexcept { periodic = repeats; }
+  explicit task(bool repeats) noexcept;
   ~task() = default;
 
   /// A run has begun. Releases the lock, calls the function, and calls `end_run` when that has
