@@ -69,6 +69,11 @@ struct parts {
   detail::schedule schedule{clock, 512, wake, wall, detail::memory_source::heap()};
 };
 
+/// Both wheels, as on the real clock. They stand still, as in a tick, however slow the test is.
+struct two_wheels : parts {
+  two_wheels() : parts(false) { wake.begin_tick(); }
+};
+
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(the_divider_agrees_with_division_around_every_multiple) {
@@ -157,14 +162,14 @@ BOOST_AUTO_TEST_CASE(slack_is_at_most_a_64th_of_the_delay_and_at_most_a_tick) {
 }
 
 BOOST_AUTO_TEST_CASE(long_delays_share_the_wakeups_of_a_coarse_tick) {
-  parts real(false);
+  two_wheels real;
   for (int i = 1; i <= 100; ++i) real.add(200ms + (i * 10us));
   BOOST_CHECK(real.schedule.next_event() == real.start + 201ms);
   BOOST_TEST(real.collect(201ms).size() == 100U);
 }
 
 BOOST_AUTO_TEST_CASE(short_and_long_delays_come_due_in_order) {
-  parts real(false);
+  two_wheels real;
   for (const auto delay : {90ms, 3ms, 70ms, 40ms}) real.add(delay);
   detail::timer_entry& later = real.add(1h);
   later.expiry = real.start + 80ms;
@@ -175,7 +180,7 @@ BOOST_AUTO_TEST_CASE(short_and_long_delays_come_due_in_order) {
 }
 
 BOOST_AUTO_TEST_CASE(the_next_wake_up_is_known_before_the_tick_has_run) {
-  parts real(false);
+  two_wheels real;
   for (const auto delay : {1ms, 2ms, 100ms}) real.add(delay);
   BOOST_CHECK(real.schedule.first_slot_after(real.start + 1ms) == real.start + 2ms);
   BOOST_CHECK(real.schedule.first_slot_after(real.start + 2ms) == real.start + 100ms);

@@ -58,8 +58,9 @@ class task : public limit, public task_hook {
 
   /// The time in which a periodic task makes up its missed runs. Nothing for any other task.
   [[nodiscard]] std::optional<slice> begin_slice(const held_lock& held) noexcept {
-    if (!periodic) return std::nullopt;
-    return std::optional<slice>(std::in_place, core(), held, repetition()->queued_at);
+    const run_every* const rule = repetition();
+    if (rule == nullptr) return std::nullopt;
+    return std::optional<slice>(std::in_place, core(), held, rule->queued_at);
   }
 
   /// Returns true if the next run has begun already, and the caller has to make that one too.

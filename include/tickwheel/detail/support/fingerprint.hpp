@@ -6,7 +6,7 @@
 namespace tickwheel::detail {
 
 /// A hash of the code in the headers, which `test/tools/fingerprint --write` keeps up to date.
-inline constexpr std::uint32_t fingerprint = 0xa625d237;
+inline constexpr std::uint32_t fingerprint = 0xed3a5616;
 
 /// Does nothing. The library defines it only for the headers and the layout that it was built with,
 /// so a program that sees others fails to link, where it would otherwise corrupt memory.
